@@ -20,8 +20,8 @@ from sklearn.tree import DecisionTreeClassifier
 import luckybox as lb
 from benchmarks.common import arguments_parser, print_table
 from luckybox import bounds
-from luckybox.certificate.wording import counted, percent_up
 from luckybox.report.style import INK, colour, new_figure
+from luckybox.words import counted, percent_up
 
 SIZES = (1_000, 100_000, 1_000_000)
 RATES = (0.0, 0.01, 0.1, 0.5, 0.9)

@@ -18,7 +18,7 @@ import sqlglot
 from benchmarks.common import arguments_parser, best_time, duration, print_table
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.count_query import count_query
-from luckybox.rules.dataframes import pandas_source
+from luckybox.rules.python.dataframes import pandas_source
 
 N_COLUMNS = 8
 COMPARE = {">": operator.gt, "<=": operator.le}

@@ -14,10 +14,10 @@ import polars as pl
 
 from benchmarks.common import arguments_parser, best_time, duration, print_table
 from luckybox import Multibox
+from luckybox.files.reader import read_dataset
+from luckybox.files.source import Source
 from luckybox.table import as_table
 from luckybox.table.examples import payments
-from luckybox.table.files.reader import read_dataset
-from luckybox.table.files.source import Source
 
 RULES = Multibox.from_sql(
     """CASE WHEN amount > 1500 AND age < 200 THEN 'fraud'

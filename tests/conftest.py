@@ -40,3 +40,9 @@ def run(capsys):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def array_api(monkeypatch):
+    """Without it, one of scikit-learn's checks skips itself."""
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")

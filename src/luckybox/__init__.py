@@ -8,19 +8,19 @@ if TYPE_CHECKING:
     from luckybox.certificate import Certificate
     from luckybox.errors import InputError
     from luckybox.estimators.certify import certify
-    from luckybox.estimators.comparison import compare_bounds
-    from luckybox.estimators.laplacian import LaplacianFeatures
     from luckybox.estimators.multibox import MultiboxClassifier
-    from luckybox.estimators.scm import SetCoveringMachine
-    from luckybox.estimators.selection import select
-    from luckybox.estimators.svm import CertifiedSVC
-    from luckybox.estimators.transductive import certify_unlabelled
     from luckybox.estimators.tree import from_tree
     from luckybox.rules import Box, Condition, Multibox
     from luckybox.search import rank_views
     from luckybox.studio.widget import draw
     from luckybox.table import mistakes, prepare
     from luckybox.table.examples import example
+    from luckybox.theory.comparison import compare_bounds
+    from luckybox.theory.laplacian import LaplacianFeatures
+    from luckybox.theory.scm import SetCoveringMachine
+    from luckybox.theory.selection import select
+    from luckybox.theory.svm import CertifiedSVC
+    from luckybox.theory.transductive import certify_unlabelled
 
 __all__ = [
     "Box",
@@ -50,23 +50,23 @@ __all__ = [
 _HOMES = {
     "Box": "rules",
     "Certificate": "certificate",
-    "CertifiedSVC": "estimators.svm",
+    "CertifiedSVC": "theory.svm",
     "Condition": "rules",
     "InputError": "errors",
-    "LaplacianFeatures": "estimators.laplacian",
+    "LaplacianFeatures": "theory.laplacian",
     "Multibox": "rules",
     "MultiboxClassifier": "estimators.multibox",
-    "SetCoveringMachine": "estimators.scm",
+    "SetCoveringMachine": "theory.scm",
     "certify": "estimators.certify",
-    "certify_unlabelled": "estimators.transductive",
-    "compare_bounds": "estimators.comparison",
+    "certify_unlabelled": "theory.transductive",
+    "compare_bounds": "theory.comparison",
     "draw": "studio.widget",
     "example": "table.examples",
     "from_tree": "estimators.tree",
     "mistakes": "table",
     "prepare": "table",
     "rank_views": "search",
-    "select": "estimators.selection",
+    "select": "theory.selection",
 }
 
 

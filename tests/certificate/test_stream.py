@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from luckybox import InputError, Multibox
-from luckybox.certificate import Certifier, probes, remember, stream
-from luckybox.rules.on_files import reader_for
+from luckybox.certificate import Certifier, remember, stream
+from luckybox.dependence import probes
+from luckybox.files.predictions import reader_for
+from luckybox.files.reader import Roles
+from luckybox.files.source import Source
 from luckybox.table import prepare
-from luckybox.table.files.reader import Roles
-from luckybox.table.files.source import Source
 
 RULES = Multibox.from_sql("CASE WHEN x > 0.7 THEN 'a' WHEN kind = 'u' AND x > 0.4 THEN 'b' ELSE 'c' END")
 

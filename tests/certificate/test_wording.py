@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from luckybox import Box, Condition, Multibox, certify
-from luckybox.certificate.wording import percent, percent_down, percent_up
+from luckybox.words import percent, percent_down, percent_up
 
 X = np.random.default_rng(0).random((5000, 3))
 HIGH = Box("<b>fraud", [Condition("x0", ">", 0.9)])

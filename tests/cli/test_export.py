@@ -5,7 +5,7 @@ import pytest
 
 from luckybox.certificate.counts import certify_from_counts
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.rules.dialects import DIALECTS
+from luckybox.rules.sql.dialects import DIALECTS
 
 RULES = Multibox([Box("fraud", [Condition("amount\t€", ">", 900)])], "ok")
 ROWS = {"amount\t€": [20.0, 1500.0, 1600.0], "y": ["ok", "fraud", "ok"], "shop": [1, 2, 3]}

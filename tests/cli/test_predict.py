@@ -13,9 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from luckybox import Box, Condition, Multibox
-from luckybox.rules.on_files import write_predictions
+from luckybox.files.predictions import write_predictions
+from luckybox.files.source import Source
 from luckybox.table.embedding import Embedding
-from luckybox.table.files.source import Source
 
 RULES = "CASE WHEN amount > 900 AND zip IN ('02134', '10001') THEN 'fraud' ELSE 'ok' END"
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from luckybox import InputError, Multibox
-from luckybox.certificate import remember, seal, stream
+from luckybox.certificate import remember, stream
 from luckybox.cli.output import release_notes
 from luckybox.cli.table_args import TableArgs
-from luckybox.table.files import reader
+from luckybox.files import reader
+from luckybox.guards import seal
 
 
 @pytest.fixture(autouse=True)

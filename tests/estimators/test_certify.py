@@ -15,9 +15,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import luckybox as lb
-from luckybox.certificate import seal
-from luckybox.estimators.scm import SetCoveringMachine
+from luckybox.guards import seal
 from luckybox.table import as_dataset
+from luckybox.theory.scm import SetCoveringMachine
 
 X, Y = make_moons(400, noise=0.2, random_state=0)
 

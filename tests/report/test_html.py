@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 
 from luckybox import Box, Condition, InputError, Multibox
-from luckybox.certificate import Certifier, remember, seal
+from luckybox.certificate import Certifier, remember
+from luckybox.guards import seal
 from luckybox.report.axes import lay_out
 from luckybox.report.html import render_report
 from luckybox.report.pictures import picture_boxes

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 
 from luckybox.errors import InputError
+from luckybox.files.reader import read_dataset
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.count_query import count_query
-from luckybox.rules.dataframes import pandas_source, polars_source
+from luckybox.rules.python.dataframes import pandas_source, polars_source
 from luckybox.table import as_table
 from luckybox.table.embedding import Embedding
-from luckybox.table.files.reader import read_dataset
 from tests.awkward import COLUMNS, awkward_rules, awkward_table, every_condition
 
 TABLE = awkward_table()

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.rules.dialects import DIALECTS
-from luckybox.rules.sql_in import from_sql
-from luckybox.rules.sql_parsing import MAX_CHARACTERS, MAX_NESTING, MAX_WORDS
-from luckybox.rules.unions import MAX_BOXES
+from luckybox.rules.sql.dialects import DIALECTS
+from luckybox.rules.sql.parsing import MAX_CHARACTERS, MAX_NESTING, MAX_WORDS
+from luckybox.rules.sql.reading import from_sql
+from luckybox.rules.sql.unions import MAX_BOXES
 from tests.awkward import awkward_rules, conditions_on, lists_of
 
 DAYS = [datetime(2024, 1, 1), datetime(2024, 1, 1, 12), datetime(2024, 1, 2), None]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.rules.dialects import DIALECTS
-from luckybox.rules.sql_out import Writer
+from luckybox.rules.sql.dialects import DIALECTS
+from luckybox.rules.sql.writing import Writer
 from tests.awkward import COLUMNS, around, awkward_rules, awkward_table, every_condition
 from tests.engines import all_engines
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from luckybox import Multibox
 from luckybox.studio.axis import BLOCK, make_axis
-from luckybox.studio.placing import STEPS, place
+from luckybox.studio.pixels import STEPS, place
 from luckybox.studio.protocol import Studio
 from luckybox.studio.scene import Scenes
 from luckybox.studio.workspace import Workspace

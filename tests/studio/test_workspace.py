@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from luckybox import InputError, Multibox, certify
-from luckybox.certificate import seal
+from luckybox.guards import seal
 from luckybox.studio.opening import existing_rules
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Workspace

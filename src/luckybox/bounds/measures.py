@@ -69,7 +69,7 @@ class BoxCount(Unluckiness):
             len(box.conditions) <= self.max_edges and all(each.is_edge for each in box.conditions)
             for box in hypothesis.boxes
         )
-        if not fits or hypothesis.default is None or hypothesis.embedding or len({*hypothesis.answers}) > 2:
+        if not fits or hypothesis.default is None or hypothesis.derived or len({*hypothesis.answers}) > 2:
             raise InputError(
                 f"BoxCount covers two-class lists with a default and at most {self.max_edges} edges a box, "
                 "on the table's own columns and with no other test; luckybox.certify prices any list."

@@ -7,19 +7,19 @@ from math import log2
 
 import numpy as np
 
-from luckybox.certificate.dependence import find_doubts, suspected_groups
 from luckybox.certificate.guarantee import Bill, Guarantee, bill, fresh_bill, guarantee
 from luckybox.certificate.periods import Periods
 from luckybox.certificate.price import Pricer
-from luckybox.certificate.recognition import as_seen, has_seen
 from luckybox.certificate.result import Basis, Certificate, assemble
 from luckybox.certificate.tally import Counter, Tally
+from luckybox.dependence.doubts import find_doubts, suspected_groups
 from luckybox.errors import InputError
+from luckybox.guards.seen_tables import as_seen, has_seen
 from luckybox.rules import Multibox
 from luckybox.rules.cover import Bitsets
-from luckybox.rules.origin import Promise
+from luckybox.rules.provenance import Promise
 from luckybox.table import Categories, Dataset, Level, Table
-from luckybox.table.embedding import Embedding
+from luckybox.table.derived import Derived
 from luckybox.table.shuffle import one_per_group, thinned
 
 
@@ -34,7 +34,7 @@ class Certifier:
         _check_delta(delta)
         self.data, self.delta, self.basis = data, delta, basis
         self._all = _Sample(data)
-        self._unseen: set[Embedding] = set()
+        self._unseen: set[Derived] = set()
         self._doubts = find_doubts(data)
         suspected = suspected_groups(data, self._doubts)
         self._samples = [self._independent_rows(groups) for groups in [data.groups, *suspected]]
@@ -43,9 +43,9 @@ class Certifier:
     def certify(self, rules: Multibox) -> Certificate:
         if self.basis == "fresh" and has_seen(rules, self.data):
             raise InputError("These rules were made on this very table, so its rows are not fresh.")
-        if self.basis == "seen" and rules.embedding and rules.embedding not in self._unseen:
-            rules.embedding.require_unseen(self.data.table)
-            self._unseen.add(rules.embedding)
+        if self.basis == "seen" and rules.derived and rules.derived not in self._unseen:
+            rules.derived.require_unseen(self.data.table)
+            self._unseen.add(rules.derived)
         regions, tally = counted = self._all.count(rules)
         weighted = self.data.weights is not None and bool((self.data.weights != 1).any())
         observed = self._all.counter.weigh(regions) if weighted else tally
@@ -105,7 +105,7 @@ class _Sample:
     def __init__(self, data: Dataset, extra_bits: float = 0.0) -> None:
         self.counter = Counter(data)
         self._data, self._extra_bits = data, extra_bits
-        self._views: dict[Embedding | None, tuple[Table, Pricer]] = {}
+        self._views: dict[Derived | None, tuple[Table, Pricer]] = {}
 
     def count(self, rules: Multibox) -> tuple[Bitsets, Tally]:
         members, regions = self.counter.regions(rules, self._view(rules)[0])
@@ -126,10 +126,10 @@ class _Sample:
         return guarantee(rules, tally, charged, terms.delta, cells)
 
     def _view(self, rules: Multibox) -> tuple[Table, Pricer]:
-        if rules.embedding not in self._views:
-            table = rules.embedding.extend(self._data.table) if rules.embedding else self._data.table
-            self._views[rules.embedding] = table, Pricer(table)
-        return self._views[rules.embedding]
+        if rules.derived not in self._views:
+            table = rules.derived.extend(self._data.table) if rules.derived else self._data.table
+            self._views[rules.derived] = table, Pricer(table)
+        return self._views[rules.derived]
 
 
 def bill_for(rules: Multibox, pricer: Pricer, names: list[str], classes: Collection[Level]) -> Bill:

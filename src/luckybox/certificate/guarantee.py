@@ -68,7 +68,7 @@ def bill(rules: Multibox, pricer: Pricer, n_columns: int, n_classes: int) -> Bil
     needs = np.zeros((n_boxes + 1, n_boxes + 1), dtype=np.bool_)
     needs[:-1, :-1] = np.triu(overlaps(rules.boxes)) | np.eye(n_boxes, dtype=np.bool_)
     needs[-1] = True
-    shared = rules.embedding.bits if rules.embedding else 0.0
+    shared = rules.derived.bits if rules.derived else 0.0
     region_bits = needs @ own_bits + [code.list_bits(size) + shared for size in needs[:, :-1].sum(axis=1)]
     costs = own_bits.copy()
     costs[:-1] += code.list_bits(n_boxes) - code.list_bits(max(n_boxes - 1, 0))

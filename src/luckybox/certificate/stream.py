@@ -5,23 +5,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from luckybox.certificate import Certifier, seal
+from luckybox.certificate import Certifier
 from luckybox.certificate.counts import certify_from_counts
-from luckybox.certificate.dependence import find_doubts, survey_size
 from luckybox.certificate.periods import period_starts
-from luckybox.certificate.probes import is_cleared
 from luckybox.certificate.result import Basis, Certificate, Period
+from luckybox.dependence.doubts import find_doubts, survey_size
+from luckybox.dependence.probes import is_cleared
 from luckybox.errors import InputError
+from luckybox.files.fetching import as_float
+from luckybox.files.predictions import on_source
+from luckybox.files.reader import Reader
+from luckybox.files.source import Source
+from luckybox.guards import seal
 from luckybox.rules import Multibox
 from luckybox.rules.condition import format_value
 from luckybox.rules.count_query import count_query, stamp
-from luckybox.rules.on_files import on_source
-from luckybox.rules.sql_out import Writer
+from luckybox.rules.sql.writing import Writer
 from luckybox.table import Dataset
 from luckybox.table.database import literal
-from luckybox.table.files.fetching import as_float
-from luckybox.table.files.reader import Reader
-from luckybox.table.files.source import Source
 
 STREAMED_CELLS = 20_000_000
 """Past this size a table is counted where it lies."""
@@ -38,7 +39,7 @@ Row = dict[str, Any]
 def should_stream(rules: Multibox, source: Source, sampled: bool) -> bool:
     """Graph features are beyond SQL, and a count of every row would show the sealed ones."""
     is_sealed = rules.origin.seal and not rules.origin.seal.opened
-    return (sampled or source.n_cells > STREAMED_CELLS) and not (rules.embedding or is_sealed)
+    return (sampled or source.n_cells > STREAMED_CELLS) and not (rules.derived or is_sealed)
 
 
 def certify_held(

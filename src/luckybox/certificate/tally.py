@@ -55,7 +55,7 @@ class Counter:
     def regions(self, rules: Multibox, table: Table) -> tuple[Bitsets, Bitsets]:
         """The rows inside each box, and the rows of each region. `table` has the columns that it tests."""
         known = self._remembered
-        keys = [(box.conditions, rules.embedding) for box in rules.boxes]
+        keys = [(box.conditions, rules.derived) for box in rules.boxes]
         new: dict[tuple, Box] = {
             key: box for key, box in zip(keys, rules.boxes, strict=True) if key not in known
         }

@@ -1,9 +1,10 @@
-"""A certificate in plain words. Bounds are rounded outward, so words never claim more than numbers."""
+"""A certificate in plain words."""
 
 import math
 from collections.abc import Iterator
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import TYPE_CHECKING
+
+from luckybox.words import confidence, counted, percent, percent_down, percent_up
 
 if TYPE_CHECKING:
     from luckybox.certificate.result import Certificate
@@ -12,32 +13,6 @@ if TYPE_CHECKING:
 _THIN_CLASS = 30
 _RARE_SHARE = 0.2
 _MOST_LINES_OF_A_KIND = 3
-_NEGLIGIBLE = 1e-4  # a bound this close to saying nothing is printed as saying nothing
-
-
-def percent(share: float | None, rounding: str = ROUND_HALF_EVEN) -> str:
-    """A share with one decimal, or as many as it takes not to pass for 0% or 100%."""
-    if share is None:
-        return "n/a"
-    nearest_end = min(share, 1 - share)
-    decimals = min(6, max(1, -math.floor(math.log10(nearest_end * 100)))) if nearest_end > 0 else 0
-    return f"{(Decimal(repr(float(share))) * 100).quantize(Decimal(1).scaleb(-decimals), rounding):f}%"
-
-
-def percent_up(bound: float) -> str:
-    return percent(1.0 if bound > 1 - _NEGLIGIBLE else bound, ROUND_CEILING)
-
-
-def percent_down(bound: float) -> str:
-    return percent(0.0 if bound < _NEGLIGIBLE else bound, ROUND_FLOOR)
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def confidence(delta: float) -> str:
-    return f"{((1 - Decimal(repr(float(delta)))) * 100).normalize():f}% confidence"
 
 
 def verdict(certificate: "Certificate") -> str:

@@ -46,8 +46,8 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Certify saved rules on a table: are they real, and how wrong can they be?"""
-    from luckybox.certificate import monitor, seal
-    from luckybox.certificate.shortfall import shortfalls
+    from luckybox.guards import seal, watch
+    from luckybox.guards.shortfall import shortfalls
     from luckybox.rules import Multibox
 
     if open_seal + counts + bool(watch) > 1 or (open_seal and fresh):
@@ -75,7 +75,7 @@ def check(
             "Check the target, or give --fresh or --watch for a batch of new rows."
         )
 
-    watched = monitor.watch(rules, data, watch, delta) if watch and data else None
+    watched = watch.watch(rules, data, watch, delta) if watch and data else None
     below = shortfalls(rules, certificate)
     more = {"watch": watched.to_dict()} if watched else {}
     print_rules(rules, certificate, as_json, below_bound=[each.box for each in below], **more)
@@ -102,7 +102,7 @@ def _from_counts(
 
 
 def _unsealed(rules: "Multibox", data: "Dataset", path: Path, is_new: bool) -> "Dataset":
-    from luckybox.certificate import seal
+    from luckybox.guards import seal
 
     seen = seal.visible(rules, data)
     if seen is not data:

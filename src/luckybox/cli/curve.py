@@ -84,7 +84,7 @@ def _as_json(point: "Point", certificate: "Certificate") -> dict[str, Any]:
 
 
 def _size_line(point: "Point", certificate: "Certificate", figure: str) -> dict[str, object]:
-    from luckybox.certificate.wording import percent, percent_up
+    from luckybox.words import percent, percent_up
 
     return {
         "Conditions": point.n_conditions,
@@ -96,7 +96,7 @@ def _size_line(point: "Point", certificate: "Certificate", figure: str) -> dict[
 
 
 def _box_line(point: "Point", certificate: "Certificate") -> dict[str, object]:
-    from luckybox.certificate.wording import percent, percent_down
+    from luckybox.words import percent, percent_down
 
     return {
         "Coverage": percent(point.recall),

@@ -34,7 +34,7 @@ def draw(
     import webbrowser
 
     from luckybox.studio import serving
-    from luckybox.studio.census import Census
+    from luckybox.studio.full_count import Census
     from luckybox.studio.opening import existing_rules
     from luckybox.studio.server import make_app
     from luckybox.studio.workspace import Workspace

@@ -53,7 +53,7 @@ def export(
     """Print rules as SQL, Polars or pandas that picks exactly the same rows."""
     from luckybox.rules import Multibox
     from luckybox.rules.count_query import count_query, label_sql
-    from luckybox.rules.dataframes import pandas_source, polars_source
+    from luckybox.rules.python.dataframes import pandas_source, polars_source
 
     if to != Language.sql and (dialect or count_in):
         raise InputError(f"--dialect and --count-in are for SQL; leave them out with --to {to}.")

@@ -33,7 +33,6 @@ def fit(
     from luckybox import search
     from luckybox.cli.searching import Session, searching
     from luckybox.rules import Multibox
-    from luckybox.search.goals import rarest
 
     session = Session(table, table_args, keep, out, seal)
     data = session.visible
@@ -54,12 +53,12 @@ def fit(
 
     goal = table_args.choose_goal(data)
     rules = find(goal)
-    if not table_args.goal_options and goal == search.Accuracy() and rarest(data) not in rules.answers:
+    if not table_args.goal_options and goal == search.Accuracy() and data.outcome.rarest not in rules.answers:
         balanced = find(search.BalancedAccuracy())
-        if rarest(data) in balanced.answers and session.certify(balanced, delta).is_real:
+        if data.outcome.rarest in balanced.answers and session.certify(balanced, delta).is_real:
             goal, rules = search.BalancedAccuracy(), balanced
             note(
-                f"The most accurate rules never answer {rarest(data)!r}, so the goal is now balanced "
+                f"The most accurate rules never answer {data.outcome.rarest!r}, so the goal is now balanced "
                 "accuracy: every class counts the same. To insist on accuracy, use --goal accuracy."
             )
     session.conclude(rules, delta, as_json, goal=str(goal))

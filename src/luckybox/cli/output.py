@@ -92,7 +92,7 @@ def print_rules(rules: "Multibox", certificate: "Certificate", as_json: bool, **
     from luckybox.certificate.wording import box_rows
 
     if as_json:
-        sql = None if rules.embedding else rules.to_sql()
+        sql = None if rules.derived else rules.to_sql()
         print_json(
             {"sql": sql, "n_conditions": rules.n_conditions, "certificate": certificate.to_dict(), **more}
         )

@@ -26,8 +26,8 @@ def predict(
 ) -> None:
     """Add the rules' answer to each row of a table. It streams, so the table can be of any size."""
     from luckybox.atomic import replacing
+    from luckybox.files.predictions import write_predictions
     from luckybox.rules import Multibox
-    from luckybox.rules.on_files import write_predictions
 
     if out and out.resolve() in (rules.resolve(), Path(table).resolve()):
         raise InputError(f"--out would overwrite {out}, which this command reads; name another file.")

@@ -11,7 +11,7 @@ import typer
 from luckybox.cli.output import progress
 
 if TYPE_CHECKING:
-    from luckybox.table.files.source import Source
+    from luckybox.files.source import Source
 
 EXAMPLE = "example:"
 
@@ -36,9 +36,9 @@ class ReadArgs:
     label_case: Annotated[str | None, _option("For labels that differ only by case.", "merge|keep")] = None
 
     def source(self, table: str) -> "Source":
+        from luckybox.files.source import Source
         from luckybox.table.examples import parse_example
-        from luckybox.table.files.options import ReadOptions
-        from luckybox.table.files.source import Source
+        from luckybox.table.read_options import ReadOptions
 
         given = {each.name: getattr(self, each.name) for each in fields(ReadArgs)}
         options = ReadOptions(**{name: value for name, value in given.items() if value is not None})

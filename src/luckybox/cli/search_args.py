@@ -75,9 +75,10 @@ class GoalArgs(TableArgs):
         return goal
 
     def choose_label(self, data: "Dataset") -> "Level":
-        from luckybox.search.goals import class_code, rarest
 
-        return rarest(data) if self.label is None else data.labels.levels[class_code(data, self.label)]
+        return (
+            data.outcome.rarest if self.label is None else data.labels.levels[data.outcome.code(self.label)]
+        )
 
     @property
     def goal_options(self) -> list[str]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from luckybox import search
-from luckybox.certificate import Certificate, remember, seal
-from luckybox.certificate.recognition import as_seen, has_seen
+from luckybox.certificate import Certificate, remember
 from luckybox.cli.output import check_destination, note, print_rules, progress
 from luckybox.cli.table_args import TableArgs
 from luckybox.errors import InputError
+from luckybox.guards import seal
+from luckybox.guards.seen_tables import as_seen, has_seen
 from luckybox.rules import Multibox
 from luckybox.table import Dataset
 from luckybox.table.shuffle import fingerprint

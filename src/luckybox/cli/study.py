@@ -62,10 +62,10 @@ def new(
     ] = False,
 ) -> None:
     """Choose column pairs and draw their samples."""
-    from luckybox.certificate.wording import counted
     from luckybox.study import store
     from luckybox.study.design import draw_pairs
     from luckybox.study.settings import Settings
+    from luckybox.words import counted
 
     store.refuse_existing(folder)
     settings = Settings.from_options(
@@ -107,8 +107,8 @@ def run(
     scheduler: Annotated[str | None, typer.Option(help="Play on the Dask cluster at this address.")] = None,
 ) -> None:
     """Let the algorithms play every round. After an interrupt, it goes on where it stopped."""
-    from luckybox.certificate.wording import counted
     from luckybox.study.store import Store
+    from luckybox.words import counted
 
     with Store(folder) as store:
         played = _play(store, oracle or (), jobs, scheduler)

@@ -16,10 +16,10 @@ from luckybox.errors import InputError
 if TYPE_CHECKING:
     from luckybox.certificate import Certificate
     from luckybox.certificate.result import Basis
+    from luckybox.files.reader import Reader, Roles
+    from luckybox.files.source import Source
     from luckybox.rules import Multibox
     from luckybox.table import Dataset
-    from luckybox.table.files.reader import Reader, Roles
-    from luckybox.table.files.source import Source
 
 TABLE_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file; or example:payments, :cancer or :noise."
 TableArgument = Annotated[str | None, typer.Argument(help=TABLE_HELP, show_default=False)]
@@ -111,16 +111,16 @@ class TableArgs(ReadArgs):
         return (table or EXAMPLE).startswith(EXAMPLE) and self.sample is None
 
     def _roles(self, rules: "Multibox | None", usual_target: str) -> "Roles":
-        from luckybox.rules.origin import Origin
-        from luckybox.table.files.reader import Roles
+        from luckybox.files.reader import Roles
+        from luckybox.rules.provenance import Provenance
 
-        origin = rules.origin if rules else Origin()
+        origin = rules.origin if rules else Provenance()
         target = self.target or origin.target or usual_target
         group = self.group or (None if self.independent else origin.group)
         return Roles(target, group, self.time or origin.time, self.independent, self.leave_out or ())
 
     def _reader(self, source: "Source", rules: "Multibox | None", learning: bool) -> "Reader":
-        from luckybox.rules.on_files import reader_for
+        from luckybox.files.predictions import reader_for
 
         return reader_for(rules, source, self._roles(rules, source.usual_target), learning)
 

@@ -24,8 +24,8 @@ def tidy(
 ) -> None:
     """Nudge edges and drop idle conditions, for the best certificate."""
     from luckybox import search
-    from luckybox.certificate.wording import counted, percent_up
     from luckybox.cli.searching import Session, searching
+    from luckybox.words import counted, percent_up
 
     session = Session(table, table_args, rules_file, out)
     rules = session.rules

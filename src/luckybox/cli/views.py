@@ -32,12 +32,13 @@ def views(
     """Rank every pair of columns by the best rectangle that can be drawn on it."""
     from luckybox import search
     from luckybox.cli.searching import Session, searching
-    from luckybox.search.goals import has_rare_class, rarest
 
     session = Session(table, table_args, missed_by)
     top = top or (None if as_json else _SHOWN)
-    if label is None and has_rare_class(session.visible):
-        note(f"{rarest(session.visible)!r} is rare, so the commonest class gets no rectangles; see --label.")
+    if label is None and session.visible.outcome.has_rare_class:
+        note(
+            f"{session.visible.outcome.rarest!r} is rare, so the commonest class is skipped; see --label."
+        )
     with searching("Ranking") as progress:
         ranked = search.rank_views(
             session.visible, label=label, missed_by=session.rules, top=top, n_jobs=jobs, progress=progress

@@ -7,10 +7,10 @@ import numpy as np
 
 from luckybox.bounds import Bound
 from luckybox.certificate import Certificate, Certifier
-from luckybox.certificate.seal import kept_closed, visible
 from luckybox.errors import InputError
 from luckybox.estimators.result import INDEPENDENT_ROWS, ErrorCertificate
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
+from luckybox.guards.seal import kept_closed, visible
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.table import Numbers, Table, as_dataset, as_labels, as_table
 
@@ -92,8 +92,8 @@ def _require_fitted_classifier(model: Any) -> None:
 def _on_its_own_rows(model: Any, X: Any, y: Any, delta: float) -> ErrorCertificate:
     from sklearn.base import clone
 
-    from luckybox.estimators.scm import SetCoveringMachine
-    from luckybox.estimators.svm import CertifiedSVC
+    from luckybox.theory.scm import SetCoveringMachine
+    from luckybox.theory.svm import CertifiedSVC
 
     if not isinstance(model, CertifiedSVC | SetCoveringMachine):
         raise InputError(f"No certificate: {_why_not(model)}; {_USE_FRESH_ROWS}")

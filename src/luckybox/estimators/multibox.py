@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from luckybox import search
 from luckybox.certificate import Certifier, remember
 from luckybox.errors import InputError
-from luckybox.search.goals import answer_codes, class_totals
+from luckybox.goals import answer_codes
 from luckybox.table import Column, Dataset, Level, Table, as_dataset, as_table
 from luckybox.table.frames import column_names
 from luckybox.table.screening import check_target, screen
@@ -154,7 +154,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
     def _region_chances(
         self, data: Dataset, goal: search.Goal, codes: NDArray[np.int32]
     ) -> NDArray[np.float64]:
-        totals = class_totals(data)
+        totals = data.outcome.totals
         counts = np.reshape([box.class_rows for box in self.certificate_.boxes], (-1, len(totals)))
         counts = np.vstack([counts, np.maximum(totals - counts.sum(axis=0), 0)])
         one_row = 1.0 if data.weights is None else min(1.0, totals.sum() / data.n_rows)

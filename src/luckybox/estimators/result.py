@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from luckybox.bounds import Bound
-from luckybox.certificate.wording import confidence, percent, percent_up
+from luckybox.words import confidence, percent, percent_up
 
 INDEPENDENT_ROWS = "Assumes that new rows come from the same source as these, independently."
 

@@ -11,7 +11,7 @@ from luckybox import bounds
 from luckybox.certificate import Certificate, Certifier
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.rules.origin import Origin
+from luckybox.rules.provenance import Provenance
 from luckybox.table import Categories, Dataset, Table, as_table
 
 MOST_LEAVES = 3000
@@ -52,7 +52,7 @@ def from_tree(tree: Any, X: Any = None) -> Multibox:
         )
     *entries, (default, _) = lists[0]
     boxes = [Box(label, _tightest(conditions)) for label, conditions in reversed(entries)]
-    return Multibox(boxes, default, origin=Origin(n_columns=len(names)))
+    return Multibox(boxes, default, origin=Provenance(n_columns=len(names)))
 
 
 def is_tree(model: Any) -> bool:

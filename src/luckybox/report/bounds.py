@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from luckybox.estimators.comparison import CERTIFICATE, HOLD_OUT, Comparison
 from luckybox.report.style import INK, MUTED, PALETTE, colour, new_figure
+from luckybox.theory.comparison import CERTIFICATE, HOLD_OUT, Comparison
 
 
 def plot_bounds(comparison: Comparison) -> Figure:

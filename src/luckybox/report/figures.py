@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from luckybox.certificate import seal
+from luckybox.guards import seal
 from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import INK, MUTED, literal, new_figure
 from luckybox.rules import Multibox

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from luckybox.certificate import Certificate, wording
-from luckybox.certificate.shortfall import shortfalls
+from luckybox.guards.shortfall import shortfalls
 from luckybox.report.pictures import MOST_PICTURES, picture_boxes
 from luckybox.report.style import render
 from luckybox.report.svg import placed
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level
+from luckybox.words import counted
 
 
 def render_report(rules: Multibox, data: Dataset | None, certificate: Certificate) -> str:
@@ -21,9 +22,9 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         "rules.html",
         title=f"Rules for {rules.origin.target}" if rules.origin.target else "Rules",
         summary=(
-            f"{wording.counted(len(rules.boxes), 'box', 'boxes')} with "
-            f"{wording.counted(rules.n_conditions, 'condition')}, "
-            f"checked on {wording.counted(certificate.n_rows, 'row')}."
+            f"{counted(len(rules.boxes), 'box', 'boxes')} with "
+            f"{counted(rules.n_conditions, 'condition')}, "
+            f"checked on {counted(certificate.n_rows, 'row')}."
         ),
         certificate=certificate,
         header=header,
@@ -32,7 +33,7 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         pictures=pictures,
         unpictured=len(rules.boxes) - len(pictures),
         confusion=_confusion(certificate),
-        sql=None if rules.embedding else rules.to_sql(),
+        sql=None if rules.derived else rules.to_sql(),
         notes=data.notes if data else (),
         wording=wording,
     )

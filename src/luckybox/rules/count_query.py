@@ -3,9 +3,9 @@
 import re
 
 from luckybox.errors import InputError
-from luckybox.rules.dialects import get_dialect
 from luckybox.rules.multibox import Multibox
-from luckybox.rules.sql_out import Writer
+from luckybox.rules.sql.dialects import get_dialect
+from luckybox.rules.sql.writing import Writer
 from luckybox.table.target import is_expression, looks_like_expression
 
 VERSION = 1

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from luckybox.rules import cover
 from luckybox.rules.box import Box
 from luckybox.rules.condition import as_level
-from luckybox.rules.origin import Origin, Promise
+from luckybox.rules.provenance import Promise, Provenance
 from luckybox.table import Level, Table, as_table
-from luckybox.table.embedding import Embedding
+from luckybox.table.derived import Derived
 
 if TYPE_CHECKING:
     import polars
@@ -35,9 +35,9 @@ class Multibox:
 
     boxes: Sequence[Box] = ()
     default: Level | None = None
-    embedding: Embedding | None = field(default=None, repr=False)
+    derived: Derived | None = field(default=None, repr=False)
     """The map that adds the derived columns which the boxes use, if any."""
-    origin: Origin = field(default=Origin(), compare=False, repr=False)
+    origin: Provenance = field(default=Provenance(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "boxes", tuple(self.boxes))
@@ -63,8 +63,8 @@ class Multibox:
     def columns(self) -> list[str]:
         """The columns that a table needs in order to be classified."""
         used = [name for box in self.boxes for name in box.columns]
-        if self.embedding:
-            used = [*self.embedding.inputs, *(name for name in used if name not in self.embedding.outputs)]
+        if self.derived:
+            used = [*self.derived.inputs, *(name for name in used if name not in self.derived.outputs)]
         return list(dict.fromkeys(used))
 
     @property
@@ -83,7 +83,7 @@ class Multibox:
         meaning = [
             boxes,
             self.default,
-            self.embedding and astuple(self.embedding),
+            self.derived and astuple(self.derived),
         ]
         return sha256(repr(meaning).encode()).hexdigest()[:16]
 
@@ -99,7 +99,7 @@ class Multibox:
     def table(self, X: Any) -> Table:
         """The columns of `X` that the boxes test, derived ones included."""
         table = as_table(X, self.columns)
-        return self.embedding.extend(table) if self.embedding else table
+        return self.derived.extend(table) if self.derived else table
 
     def decide(self, X: Any) -> NDArray[np.signedinteger]:
         """For each row, the index in `boxes` of the box that decides it, or -1 where none does."""
@@ -117,32 +117,32 @@ class Multibox:
     @staticmethod
     def from_sql(sql: str, dialect: str = "duckdb") -> "Multibox":
         """Read a `CASE` expression, or a bare condition."""
-        from luckybox.rules.sql_in import from_sql
+        from luckybox.rules.sql.reading import from_sql
 
         return from_sql(sql, dialect)
 
     def to_sql(self, dialect: str = "duckdb") -> str:
         """A `CASE` expression that picks the same rows as `classify`."""
-        from luckybox.rules.sql_out import to_sql
+        from luckybox.rules.sql.writing import to_sql
 
         return to_sql(self, dialect)
 
     def to_polars(self) -> "polars.Expr":
         """A Polars expression that picks the same rows as `classify`."""
-        from luckybox.rules.dataframes import to_polars
+        from luckybox.rules.python.dataframes import to_polars
 
         return to_polars(self)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Multibox":
         """Read a saved `.json` rule file or a `.sql` file. No code is ever run."""
-        from luckybox.rules.saved import load
+        from luckybox.rules.rule_file import load
 
         return load(path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a rule file, atomically."""
-        from luckybox.rules.saved import save
+        from luckybox.rules.rule_file import save
 
         save(self, path)
 

@@ -13,7 +13,7 @@ Kind = Literal["number", "date", "text", "flag"]
 
 
 def check_portable(rules: Multibox) -> None:
-    if rules.embedding:
+    if rules.derived:
         raise InputError(
             "These rules test graph features, which only luckybox can compute, so they cannot be exported; "
             "save them as .json and run `luckybox predict`, or fit without graph features."

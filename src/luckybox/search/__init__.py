@@ -1,7 +1,6 @@
 """Find boxes: whole lists, the next box, views worth a look, trade-off curves, and tidier edges."""
 
-from luckybox.search.curves import Point, box_curve, size_curve
-from luckybox.search.goals import (
+from luckybox.goals import (
     Accuracy,
     BalancedAccuracy,
     Catch,
@@ -11,6 +10,7 @@ from luckybox.search.goals import (
     Recall,
     default_goal,
 )
+from luckybox.search.curves import Point, box_curve, size_curve
 from luckybox.search.lists import fit
 from luckybox.search.suggestion import Suggestion, next_box, with_default
 from luckybox.search.tidying import tidy

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.goals import Floats
 from luckybox.rules import Condition
-from luckybox.search.goals import Floats
 from luckybox.search.jit import kernel, spread
 from luckybox.search.rounding import LARGEST, roundest
 from luckybox.search.sampling import Sample

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.goals import Floats
 from luckybox.search.binning import MISSING, Axis, Bins, NumberAxis
-from luckybox.search.goals import Floats
 from luckybox.search.jit import WORDS_PER_LINE, aligned_zeros, kernel
 from luckybox.search.rows import Rows
 from luckybox.search.walk import ABSENT, COLUMN, EDGE, IS_MISSING, KIND, LAST, LEVEL, Board, Ints

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from luckybox.goals import Accuracy, Goal, Recall, answers
 from luckybox.rules import Multibox
-from luckybox.search.goals import Accuracy, Goal, Recall, answers, class_code, class_totals, rarest
 from luckybox.search.jit import Progress, count_threads, spread
 from luckybox.search.lists import Search, fit
 from luckybox.table import Dataset, Level
@@ -48,7 +48,7 @@ def size_curve(
     payoffs = goal.payoffs(data)
     search = Search(data, payoffs, max_conditions, seed=seed, threads=count_threads(n_jobs))
     lists = spread(search.best, range(max_conditions + 1), threads=1, progress=progress)
-    label = getattr(goal, "label", rarest(data))
+    label = getattr(goal, "label", data.outcome.rarest)
     points, record = [], -np.inf
     for rules in sorted(lists, key=lambda rules: rules.n_conditions):
         if (gain := payoffs.totals(data, answers(rules, data))[0]) > record:
@@ -67,9 +67,9 @@ def box_curve(
     progress: Progress | None = None,
 ) -> list[Point]:
     """Single boxes around `label` (the rarest class, unless given), from the widest to the purest."""
-    label = rarest(data) if label is None else label
-    totals = class_totals(data)
-    base_rate = totals[class_code(data, label)] / totals.sum()
+    label = data.outcome.rarest if label is None else label
+    totals = data.outcome.totals
+    base_rate = totals[data.outcome.code(label)] / totals.sum()
 
     def widest_box(density: float) -> Point:
         goal = Recall(label, density)
@@ -97,7 +97,7 @@ def box_curve(
 
 
 def _point(rules: Multibox, data: Dataset, label: Level, goal: Goal) -> Point:
-    n_classes, code = len(data.labels.levels), class_code(data, label)
+    n_classes, code = len(data.labels.levels), data.outcome.code(label)
     cells = data.labels.codes * (n_classes + 1) + answers(rules, data)
     counts = np.bincount(cells, data.weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
     answered, hits = counts[:, :-1].sum(), counts[code, code]

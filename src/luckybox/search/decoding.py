@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from luckybox.rules import Box, Condition
-from luckybox.rules.unions import Term, any_of
+from luckybox.rules.sql.unions import Term, any_of
 from luckybox.search.binning import MISSING, LevelAxis
 from luckybox.search.board import Layout
 from luckybox.search.walk import ANSWER, BOX, COLUMN, LINK, LITERAL, OR, Plan

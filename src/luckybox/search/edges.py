@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.certificate.price import Pricer
+from luckybox.goals import Floats, Payoffs, answers
 from luckybox.rules import Box, Condition, Multibox, cover
 from luckybox.rules.condition import Edge, Op
-from luckybox.search.goals import Floats, Payoffs, answers
 from luckybox.search.jit import spread
 from luckybox.search.revision import essentials, revise_boxes
 from luckybox.search.rounding import LARGEST, roundest
@@ -79,7 +79,7 @@ class Polisher:
 
     def _slack(self, rules: Multibox, data: Dataset, threads: int) -> float:
         """With a hair to spare, so that rounding cannot fail a list that meets its constraint exactly."""
-        plain = replace(rules, embedding=None)
+        plain = replace(rules, derived=None)
         blocks = (data.take(slice(start, start + _BLOCK)) for start in range(0, data.n_rows, _BLOCK))
         slacks = spread(lambda block: self.payoffs.totals(block, answers(plain, block))[1], blocks, threads)
         return float(sum(slacks) + 1e-12 * (data.n_rows if data.weights is None else data.weights.sum()))

@@ -9,12 +9,12 @@ import numpy as np
 
 from luckybox.certificate.price import Pricer
 from luckybox.errors import InputError
+from luckybox.goals import Accuracy, Goal, Payoffs
 from luckybox.rules import Multibox
 from luckybox.search.binning import bin_sample, cuts_by_name
 from luckybox.search.board import Layout, lay_out
 from luckybox.search.decoding import boxes_of
 from luckybox.search.edges import Polisher, edge_prices
-from luckybox.search.goals import Accuracy, Goal, Payoffs
 from luckybox.search.jit import Progress, count_threads, stage
 from luckybox.search.narrowing import promising_columns
 from luckybox.search.pruning import prune
@@ -214,7 +214,7 @@ class Search:
         while True:
             rules, slack = polisher.polish(rules, self.data, self.threads)
             # A condition that paid on made-up rows, or before its neighbours moved, may be idle now.
-            plain = replace(rules, embedding=None)
+            plain = replace(rules, derived=None)
             pruned = prune(
                 plain, sample, self.payoffs, polisher.locked, lambda box: charge * box.n_conditions
             )

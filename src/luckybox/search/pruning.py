@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from luckybox.goals import Floats, Payoffs
 from luckybox.rules import Box, Condition, Multibox, cover
-from luckybox.search.goals import Floats, Payoffs
 from luckybox.search.revision import essentials, revise_boxes
 from luckybox.table import Dataset, Table
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.goals import Floats
 from luckybox.search.binning import Bins
-from luckybox.search.goals import Floats
 from luckybox.search.jit import inner, kernel
 
 Ints = NDArray[np.int64]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from luckybox.goals import Floats, Payoffs, answer_codes
 from luckybox.rules import Box, Multibox, cover
-from luckybox.search.goals import Floats, Payoffs, answer_codes
 from luckybox.table import Dataset, Table
 
 Revision = Callable[[Box, Table, Floats], Box | None]

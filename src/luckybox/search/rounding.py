@@ -3,7 +3,7 @@
 import numpy as np
 
 from luckybox.certificate.code import DATE_UNITS
-from luckybox.search.goals import Floats
+from luckybox.goals import Floats
 from luckybox.table import Dates, Numbers
 
 LARGEST = 1e300

@@ -6,11 +6,11 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.goals import Floats, Payoffs, answers
 from luckybox.rules import Multibox
 from luckybox.search.binning import Axis, Bins, NumberAxis
-from luckybox.search.goals import Floats, Payoffs, answers
 from luckybox.search.sampling import Sample
-from luckybox.search.teacher import imagine
+from luckybox.search.smoothing import imagine
 from luckybox.table import Dataset
 
 _MADE_UP_ROWS = 1 << 13

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.search.goals import Floats, class_totals
+from luckybox.goals import Floats
 from luckybox.table import Categories, Dataset
 
 Indices = NDArray[np.intp]
@@ -34,7 +34,7 @@ class Sample:
 
 def draw_sample(data: Dataset, limit: int, seed: int) -> Sample:
     """At most about `limit` rows. Rare classes are kept whole, and common ones share what is left."""
-    totals = class_totals(data)
+    totals = data.outcome.totals
     counted = data.weights is None or bool((data.weights == np.floor(data.weights)).all())
     sizes = totals if counted else data.labels.counts.astype(np.float64)
     if sizes.sum() <= limit:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from luckybox.certificate.wording import counted, percent
+from luckybox.goals import Goal, answers, default_goal
 from luckybox.rules import Box, Multibox
-from luckybox.search.goals import Goal, answers, default_goal
 from luckybox.search.jit import Progress
 from luckybox.search.lists import fit
 from luckybox.table import Dataset
+from luckybox.words import counted, percent
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ import numpy as np
 
 from luckybox.certificate import Certificate, Certifier
 from luckybox.certificate.price import Pricer
+from luckybox.goals import Floats, Payoffs, answer_codes
 from luckybox.rules import Box, Multibox
 from luckybox.search.binning import bin_sample, cuts_by_name
 from luckybox.search.edges import Polisher, edge_prices
-from luckybox.search.goals import Floats, Payoffs, answer_codes, class_code, class_totals, rarest
 from luckybox.search.jit import Progress
 from luckybox.search.pruning import prune
 from luckybox.search.revision import essentials
@@ -85,7 +85,7 @@ def tidy(
 
 def _judge(rules: Multibox, certifier: Certifier) -> _Judged:
     data, certificate = certifier.data, certifier.certify(rules)
-    totals = class_totals(data)
+    totals = data.outcome.totals
     counts = np.zeros((len(totals), len(totals) + 1))
     codes = answer_codes(rules, data)
     for box, code in zip(certificate.boxes, codes, strict=False):
@@ -106,7 +106,7 @@ class _Editor:
         self._edge_bits = edge_prices(self._pricer)
         self._cuts = cuts_by_name(bin_sample(data.table, sample, _CUTS, threads=1)[0])
         self._data = replace(data.take(sample.rows), weights=sample.weights)
-        rare = class_code(data, rarest(data))
+        rare = data.outcome.code(data.outcome.rarest)
         self._slack = np.zeros_like(original.counts)
         self._slack[rare] = -_RECALL_KEPT * (original.certificate.classes[rare].recall or 0.0)
         self._slack[rare, rare] += 1
@@ -115,7 +115,7 @@ class _Editor:
         gain = blend * _error_gain(start) + (1 - blend) * start.surprise
         payoffs = Payoffs(gain, self._slack, (), ())
         polisher = Polisher(payoffs, self._edge_bits, self._cuts, _REACH, bit_worth, locked=locked)
-        nudged, slack = polisher.polish(replace(start.rules, embedding=None), self._data)
+        nudged, slack = polisher.polish(replace(start.rules, derived=None), self._data)
 
         def cost(box: Box) -> float:
             return bit_worth * self._pricer.box(box, self._n_columns).bits

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError
+from luckybox.goals import Floats
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.search.binning import MISSING, Axis, Bins, LevelAxis, NumberAxis, bin_sample
-from luckybox.search.goals import Floats, class_code, has_rare_class, held_classes
 from luckybox.search.jit import Progress, count_threads, spread, stage
 from luckybox.search.rectangles import Contrast, Ints, best_rectangles, class_masses
 from luckybox.search.sampling import draw_sample
@@ -100,7 +100,7 @@ def rank_views(
         raise InputError(f"top is how many views to give, such as 10, not {top}.")
     data, threads = _dataset(X, y), count_threads(n_jobs)
     sought = np.array(
-        [class_code(data, each) for each in (sought_classes(data) if label is None else [label])]
+        [data.outcome.code(each) for each in (sought_classes(data) if label is None else [label])]
     )
     if data not in _binned:
         _binned[data] = _bin_all(data, threads, stage(progress, 0, 0.2))
@@ -134,8 +134,8 @@ def rank_views(
 
 def sought_classes(data: Dataset) -> list[Level]:
     """Every class, the rarest first; but where one is rare, nobody is looking for the commonest."""
-    held = held_classes(data)
-    return [data.labels.levels[code] for code in reversed(held[1:] if has_rare_class(data) else held)]
+    held = data.outcome.held
+    return [data.labels.levels[code] for code in reversed(held[1:] if data.outcome.has_rare_class else held)]
 
 
 class _Scanner:

@@ -12,14 +12,15 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 
 from luckybox import search
-from luckybox.certificate import Certificate, Certifier, wording
-from luckybox.rules import Multibox, saved
+from luckybox.certificate import Certificate, Certifier
+from luckybox.rules import Multibox, rule_file
 from luckybox.studio.describe import describe_box, score
 from luckybox.studio.jobs import Progress
 from luckybox.studio.viewer import Viewer
 from luckybox.studio.wire import Json, Question, label_at
 from luckybox.studio.workspace import Snapshot
 from luckybox.table import Dataset
+from luckybox.words import counted
 
 _GALLERY = 12
 _VIEWS_OF_ONE_COLUMN = 3
@@ -40,7 +41,7 @@ class Advisor:
             _compile_elsewhere()
         progress(0)
         data = self._data(snapshot.draft.left_out)
-        rules = replace(snapshot.rules, embedding=None)  # the viewer's table has the derived columns already
+        rules = replace(snapshot.rules, derived=None)  # the viewer's table has the derived columns already
         if question.topic == "views":
             return {"views": self._views(snapshot, rules, data, question.within, progress)}
         if question.goal == "auto" and _is_slicing(snapshot.certificate):
@@ -95,11 +96,11 @@ class Advisor:
         return {"text": text if points else "The search finds no box.", "proposals": proposals, "axes": axes}
 
     def _proposal(self, snapshot: Snapshot, rules: Multibox) -> Json:
-        rules = replace(rules, embedding=snapshot.rules.embedding, origin=snapshot.rules.origin)
+        rules = replace(rules, derived=snapshot.rules.derived, origin=snapshot.rules.origin)
         with self._certifying:
             certificate = self._certifier().certify(rules)
         return {
-            "rules": saved.to_json(rules),
+            "rules": rule_file.to_json(rules),
             "boxes": [describe_box(box, self._viewer.data.labels) for box in rules.boxes],
             "otherwise": "no answer" if rules.default is None else str(rules.default),
             "score": score(rules, certificate),
@@ -134,7 +135,7 @@ def _propose(
     keep = Multibox([rules.boxes[i] for i in locked]) if locked and not is_rival else None
     fitted = search.fit(data, max_conditions=size, goal=goal, keep=keep, n_jobs=_THREADS, progress=progress)
     besides = " besides your locked boxes" if keep else ""
-    return f"At most {wording.counted(size, 'condition')}{besides}, for {goal}.", fitted
+    return f"At most {counted(size, 'condition')}{besides}, for {goal}.", fitted
 
 
 def _goal(question: Question, data: Dataset) -> search.Goal:

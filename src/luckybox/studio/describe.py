@@ -8,6 +8,7 @@ from luckybox.rules import Box, Multibox
 from luckybox.studio.wire import Json, kind_of, to_wire
 from luckybox.studio.workspace import Snapshot, Workspace
 from luckybox.table import Categories, Dataset
+from luckybox.words import counted, percent, percent_up
 
 _FIGURES = ("rows", "precision", "at_least", "lift", "cost", "earned")
 
@@ -23,7 +24,7 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
         "title": workspace.title,
         "file": workspace.path and workspace.path.name,
         "target": data.labels.name,
-        "rows": "a sample of " * bool(workspace.census) + wording.counted(data.n_rows, "row"),
+        "rows": "a sample of " * bool(workspace.census) + counted(data.n_rows, "row"),
         "notes": data.notes,
         "classes": _classes(data.labels, certificate),
         "columns": _columns(snapshot),
@@ -66,11 +67,11 @@ def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
     n_flagged, n_right = sum(box.rows for box in flagged), sum(box.class_rows[index] for box in flagged)
     return [
         ("Conditions", f"{rules.n_conditions:,}"),
-        ("Answers", wording.percent(certificate.coverage)),
-        ("Wrong here", wording.percent(certificate.error)),
-        ("On new rows, at most", wording.percent_up(certificate.error_upper)),
-        (f"{rarest.label!r} found", wording.percent(rarest.recall)),
-        (f"Right when it says {rarest.label!r}", wording.percent(n_right / n_flagged if n_flagged else None)),
+        ("Answers", percent(certificate.coverage)),
+        ("Wrong here", percent(certificate.error)),
+        ("On new rows, at most", percent_up(certificate.error_upper)),
+        (f"{rarest.label!r} found", percent(rarest.recall)),
+        (f"Right when it says {rarest.label!r}", percent(n_right / n_flagged if n_flagged else None)),
         ("Verdict", certificate.verdict.partition(":")[0]),
     ]
 
@@ -80,10 +81,10 @@ def _certificate(certificate: Certificate) -> Json:
     return {
         "lines": certificate.lines,
         "real": certificate.is_real and not certificate.doubts,
-        "error": wording.percent(certificate.error),
-        "error_upper": wording.percent_up(certificate.error_upper),
+        "error": percent(certificate.error),
+        "error_upper": percent_up(certificate.error_upper),
         "rarest": repr(rarest.label) if isinstance(rarest.label, str) else f"class {rarest.label}",
-        "recall": wording.percent(rarest.recall),
+        "recall": percent(rarest.recall),
     }
 
 
@@ -98,7 +99,7 @@ def _census(workspace: Workspace, snapshot: Snapshot, whole: Certificate | None)
 
 
 def _sealed(n_rows: int, seen: Dataset) -> str | None:
-    rows = wording.counted(n_rows, "row" if seen.times is None else "latest row")
+    rows = counted(n_rows, "row" if seen.times is None else "latest row")
     groups = "" if seen.groups is None else f", by {seen.groups.name}"
     return f"{rows} sealed{groups}" if n_rows else None
 
@@ -121,7 +122,7 @@ def _figures(rules: Multibox, certificate: Certificate) -> dict[int, Json]:
 def _classes(labels: Categories, certificate: Certificate) -> list[Json]:
     ranks = np.argsort(np.argsort(-labels.counts, kind="stable")).tolist()
     return [
-        {"name": str(each.label), "share": wording.percent(each.share), "rank": rank}
+        {"name": str(each.label), "share": percent(each.share), "rank": rank}
         for each, rank in zip(certificate.classes, ranks, strict=True)
     ]
 
@@ -135,5 +136,5 @@ def _columns(snapshot: Snapshot) -> list[Json]:
         for column in data.table
         if column.name in used or column.name not in data.left_out
     ]
-    derived = draft.embedding.outputs if draft.embedding else ()
+    derived = draft.derived.outputs if draft.derived else ()
     return columns + [{"name": name, "kind": "numbers", "left_out": False} for name in derived]

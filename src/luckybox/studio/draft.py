@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox
 from luckybox.table import Level
-from luckybox.table.embedding import Embedding
+from luckybox.table.derived import Derived
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Draft:
     layers: tuple[Layer, ...] = ()
     """In the order placed."""
     default: Level | None = None
-    embedding: Embedding | None = None
+    derived: Derived | None = None
     left_out: frozenset[str] = frozenset()
 
     @property
@@ -33,7 +33,7 @@ class Draft:
 
     @property
     def rules(self) -> Multibox:
-        return Multibox([layer.box for layer in self.shown], self.default, self.embedding)
+        return Multibox([layer.box for layer in self.shown], self.default, self.derived)
 
     def layer(self, layer_id: str) -> Layer:
         for layer in self.layers:
@@ -61,4 +61,4 @@ class Draft:
         for place, layer in enumerate(self.layers):
             if layer.hidden:
                 layers.insert(place, layer)
-        return replace(self, layers=tuple(layers), default=rules.default, embedding=rules.embedding)
+        return replace(self, layers=tuple(layers), default=rules.default, derived=rules.derived)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError
-from luckybox.rules import Box, Multibox, saved
+from luckybox.rules import Box, Multibox, rule_file
 from luckybox.studio.draft import Draft, Layer
 from luckybox.studio.wire import Message, WireCondition, label_at
 from luckybox.table import Dataset
@@ -124,7 +124,7 @@ class Accept(Message):
     rules: str
 
     def apply(self, draft: Draft, data: Dataset) -> Draft:
-        return _replacing(draft, saved.from_json(self.rules))
+        return _replacing(draft, rule_file.from_json(self.rules))
 
 
 class Paste(Message):
@@ -137,7 +137,7 @@ class Paste(Message):
         pasted = _in_classes(Multibox.from_sql(self.sql, self.dialect), data)
         kept = [] if self.replace else draft.rules.boxes
         default = draft.default if kept and pasted.default is None else pasted.default
-        return _replacing(draft, Multibox([*kept, *pasted.boxes], default, draft.embedding))
+        return _replacing(draft, Multibox([*kept, *pasted.boxes], default, draft.derived))
 
 
 class Travel(Message):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from luckybox.errors import InputError
-from luckybox.rules import saved
+from luckybox.rules import rule_file
 from luckybox.studio.draft import Draft, Layer
 
 VERSION = 1
@@ -58,13 +58,13 @@ class History:
         row = self._db.execute("SELECT rules, extras FROM steps WHERE number = ?", [self._cursor]).fetchone()
         if row is None:
             return None
-        rules, extras = saved.from_json(row[0], str(self._path)), json.loads(row[1])
+        rules, extras = rule_file.from_json(row[0], str(self._path)), json.loads(row[1])
         layers = (Layer(box, *flags) for box, flags in zip(rules.boxes, extras["layers"], strict=True))
-        return Draft(tuple(layers), rules.default, rules.embedding, frozenset(extras["left_out"]))
+        return Draft(tuple(layers), rules.default, rules.derived, frozenset(extras["left_out"]))
 
     def record(self, action: str, draft: Draft) -> None:
         """Add a step after the current one, in place of any that were undone."""
-        rules = saved.to_json(replace(draft.rules, boxes=[layer.box for layer in draft.layers]))
+        rules = rule_file.to_json(replace(draft.rules, boxes=[layer.box for layer in draft.layers]))
         flags = [(layer.id, layer.hidden, layer.locked) for layer in draft.layers]
         extras, number = json.dumps({"layers": flags, "left_out": sorted(draft.left_out)}), self._cursor + 1
         self._db.execute("DELETE FROM steps WHERE number >= ?", [number])

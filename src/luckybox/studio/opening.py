@@ -5,7 +5,7 @@ from pathlib import Path
 
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
-from luckybox.rules.saved import is_sql
+from luckybox.rules.rule_file import is_sql
 
 
 def existing_rules(path: str | os.PathLike[str] | None) -> tuple[Multibox, Path | None]:

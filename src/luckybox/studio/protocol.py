@@ -53,7 +53,7 @@ class Studio:
     def look(self) -> tuple[Snapshot, Viewer]:
         snapshot = self.workspace.snapshot()
         with self._lock:
-            return snapshot, self._viewer(snapshot.data, snapshot.draft.embedding)
+            return snapshot, self._viewer(snapshot.data, snapshot.draft.derived)
 
     def advise(self, snapshot: Snapshot, viewer: Viewer, question: Question, progress: Progress) -> Json:
         return self._advisor(viewer, snapshot.certificate.delta).answer(snapshot, question, progress)
@@ -69,7 +69,7 @@ class Hello(Message):
     kind: Literal["hello"]
 
     def answer(self, studio: Studio) -> Json:
-        from luckybox.rules.dialects import DIALECTS
+        from luckybox.rules.sql.dialects import DIALECTS
 
         with suppress(InputError):  # a damaged rule file is reported by the next poll, on a working page
             studio.workspace.refresh()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.studio.axis import NO_AXIS, Axis, Scale, make_axis
-from luckybox.studio.placing import SEED, STEPS, Positions, Span, place
+from luckybox.studio.pixels import SEED, STEPS, Positions, Span, place
 from luckybox.studio.wire import Json
 from luckybox.table import Categories, Table
 

@@ -11,12 +11,12 @@ from pydantic import AfterValidator
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
 from luckybox.studio.axis import Scale
-from luckybox.studio.placing import Span
+from luckybox.studio.pixels import Span
 from luckybox.studio.scene import WHOLE, Mask, Scenes
 from luckybox.studio.wire import Json, Message
 from luckybox.studio.workspace import Snapshot
 from luckybox.table import Categories, Column, Dataset, Numbers
-from luckybox.table.embedding import Embedding
+from luckybox.table.derived import Derived
 from luckybox.table.shuffle import first_rows
 
 _SAMPLE_ROWS = 30
@@ -46,10 +46,10 @@ class View(Message):
 
 
 class Viewer:
-    """Views of one dataset, with the columns that `embedding` derives."""
+    """Views of one dataset, with the columns that `derived` derives."""
 
-    def __init__(self, data: Dataset, embedding: Embedding | None) -> None:
-        self.data = replace(data, table=embedding.extend(data.table)) if embedding else data
+    def __init__(self, data: Dataset, derived: Derived | None) -> None:
+        self.data = replace(data, table=derived.extend(data.table)) if derived else data
         self.scenes = Scenes(self.data.table, data.labels)
         self.inside = lru_cache(maxsize=2)(self._inside)
         self._deciders = lru_cache(maxsize=1)(self._decide)
@@ -136,7 +136,7 @@ class Viewer:
         return cover.unpack(cover.inside([box], self.data.table)[0], self.data.n_rows)
 
     def _decide(self, rules: Multibox) -> NDArray[np.signedinteger]:
-        return replace(rules, embedding=None).decide(self.data.table)
+        return replace(rules, derived=None).decide(self.data.table)
 
     def _shuffled(self, seed: int) -> NDArray[np.int32]:
         return np.random.default_rng(abs(seed)).permutation(self.data.labels.codes)

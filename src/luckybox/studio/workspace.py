@@ -9,17 +9,18 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from luckybox.atomic import write_text
-from luckybox.certificate import Certificate, Certifier, remember, seal
+from luckybox.certificate import Certificate, Certifier, remember
 from luckybox.errors import InputError
-from luckybox.rules import Multibox, saved
-from luckybox.rules.origin import Origin
-from luckybox.stored import read_text
-from luckybox.studio.census import Census
+from luckybox.guards import seal
+from luckybox.rules import Multibox, rule_file
+from luckybox.rules.provenance import Provenance
 from luckybox.studio.draft import Draft
 from luckybox.studio.edits import Add, Edit, OpenSeal, Travel
+from luckybox.studio.full_count import Census
 from luckybox.studio.history import History
 from luckybox.table import Dataset
 from luckybox.table.screening import useless_columns
+from luckybox.versioned_json import read_text
 
 _REMEMBERED_EDITS = 200
 _CERTIFICATE = TypeAdapter(Certificate)
@@ -148,7 +149,7 @@ class Workspace:
         text, before = self._read(), self._snapshot
         if text is None or (text == self._on_disk and self._history.get("revision") == before.revision):
             return before
-        rules = saved.from_json(text, str(self.path))
+        rules = rule_file.from_json(text, str(self.path))
         ours, theirs = before.rules.origin.seal, rules.origin.seal
         if ours != theirs and (either := theirs or ours):
             rules = rules.with_origin(seal=replace(either, opened=True))
@@ -170,7 +171,7 @@ class Workspace:
             self._history.set("revision", secrets.token_hex(8))
         return self._certified(adopted, rules.origin)
 
-    def _certified(self, draft: Draft, origin: Origin) -> Snapshot:
+    def _certified(self, draft: Draft, origin: Provenance) -> Snapshot:
         rules = replace(draft.rules, origin=origin)
         certificate = self._certify(rules)
         remembered = remember(rules, self._all_rows, certificate)
@@ -208,6 +209,6 @@ class Workspace:
 
     def _write(self, rules: Multibox) -> None:
         if self.path:
-            text = saved.to_json(rules)
+            text = rule_file.to_json(rules)
             write_text(self.path, text)
             self._on_disk = text

@@ -18,11 +18,11 @@ import numpy as np
 from luckybox.atomic import replacing
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.stored import parse
 from luckybox.study.protocol import PARTS, Draw, Pair
 from luckybox.study.scoring import Counts, Play, Player
 from luckybox.study.settings import Settings
 from luckybox.table import Categories
+from luckybox.versioned_json import parse
 
 VERSION = 1
 FILE_NAME = "study.sqlite"

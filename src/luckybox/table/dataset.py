@@ -1,6 +1,7 @@
 """A table with its labels, and what is known about how its rows came to be."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from luckybox.errors import InputError
 from luckybox.table.columns import Categories, Numbers, Rows, Table
 from luckybox.table.frames import as_labels, as_table
+from luckybox.table.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,10 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         return self.table.n_rows
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return Outcome(self.labels, self.weights)
 
     @property
     def features(self) -> Table:

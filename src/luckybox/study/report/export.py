@@ -6,7 +6,7 @@ from math import isnan
 from pathlib import Path
 
 from luckybox.atomic import replacing
-from luckybox.rules.on_files import spreadsheet_safe
+from luckybox.files.predictions import spreadsheet_safe
 from luckybox.study.analysis import markers
 from luckybox.study.analysis.standings import win_shares
 from luckybox.study.protocol import PARTS

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from luckybox.certificate.wording import counted
 from luckybox.study.analysis.findings import Analysis, Record
 from luckybox.study.analysis.inference import Estimate
 from luckybox.study.analysis.markers import Choice, Diagnostics, Markers, Picks
 from luckybox.study.analysis.standings import Standing
 from luckybox.study.theory import CRITERIA
+from luckybox.words import counted
 
 NONE = "-"
 _GAP = 3

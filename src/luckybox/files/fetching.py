@@ -1,0 +1,83 @@
+"""From DuckDB into typed columns. A long column makes no Python object for each row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from luckybox.files.cell_formats import Form
+from luckybox.files.infer_types import Settler
+from luckybox.files.source import Source
+from luckybox.table.arrays import first_seen, recoded
+from luckybox.table.columns import Column, Dates, Numbers
+
+Numbered = tuple[NDArray[np.int32], list[Any]]
+"""For each row an index, or -1, into a list of distinct values."""
+
+_FEW_ROWS = 30_000
+_COLUMNS_AT_ONCE = 128  # DuckDB keeps its own copy of a result until all of it is handed over
+
+
+def fetch(
+    settler: Settler, names: Sequence[str], keys: Mapping[str, str], rows: str
+) -> tuple[list[Column], dict[str, Numbered]]:
+    """The columns `names` of the relation `rows`, and the SQL values `keys`, each told apart exactly."""
+    source, floats, texts = settler.source, {}, {}
+    for name in names:
+        alias, form = source.aliases[name], settler.form(name)
+        if form.kind == "text":
+            texts[alias] = settler.text_sql(name)  # tidied later, when each distinct value comes up once
+        else:
+            floats[alias] = as_float(settler.sql(name), form)
+    if rows == "raw" and not (source.is_typed or source.is_loaded):  # parse a large text file only once
+        source.database.execute(
+            f"CREATE OR REPLACE TABLE settled AS {_select(floats | texts | dict(keys), rows)}"
+        )
+        rows = "settled"
+        floats, texts, keys = ({key: key for key in values} for values in (floats, texts, keys))
+    is_short = source.count(rows) <= _FEW_ROWS
+    wanted = list((floats | texts if is_short else floats).items())
+    arrays: dict[str, Any] = {}
+    for first in range(0, len(wanted), _COLUMNS_AT_ONCE):
+        query = _select(dict(wanted[first : first + _COLUMNS_AT_ONCE]), rows)
+        arrays |= source.database.execute(query).fetchnumpy()
+
+    def column(name: str) -> Column:
+        alias, form = source.aliases[name], settler.form(name)
+        if form.kind != "text":
+            return from_floats(name, np.asarray(arrays[alias]), form)
+        if is_short:
+            codes, cells = first_seen(arrays[alias].tolist())
+        else:
+            codes, cells = _numbered(source, texts[alias], rows)
+        tidy = settler.tidying(name)
+        return recoded(name, codes, [None if cell is None else tidy(cell) for cell in cells])
+
+    return list(map(column, names)), {key: _numbered(source, value, rows) for key, value in keys.items()}
+
+
+def as_float(value: str, form: Form) -> str:
+    """SQL for a number, date or boolean as `from_floats` takes it."""
+    return f"coalesce({'epoch_us' * (form.kind == 'dates')}({value})::DOUBLE, 'nan')"
+
+
+def from_floats(name: str, values: NDArray[np.float64], form: Form) -> Column:
+    if form.kind == "booleans":
+        return recoded(name, np.nan_to_num(values, nan=-1).astype(np.int32), [False, True])
+    return Dates(name, values, form.zoned) if form.kind == "dates" else Numbers(name, values)
+
+
+def _select(values: Mapping[str, str], rows: str) -> str:
+    return f"SELECT {', '.join(f'{value} AS {key}' for key, value in values.items())} FROM {rows}"
+
+
+def _numbered(source: Source, value: str, rows: str) -> Numbered:
+    database, cells = source.database, f"(SELECT {value} AS cell FROM {rows})"
+    database.execute(
+        f"CREATE OR REPLACE TABLE levels AS SELECT DISTINCT cell FROM {cells} WHERE cell IS NOT NULL;"
+        "CREATE OR REPLACE TYPE level AS ENUM (SELECT cell::VARCHAR FROM levels)"
+    )
+    code = "coalesce(enum_code(cell::VARCHAR::level)::INTEGER, -1)"
+    codes = database.execute(f"SELECT {code} AS code FROM {cells}").fetchnumpy()["code"]
+    return np.asarray(codes), [cell for (cell,) in database.execute("FROM levels").fetchall()]

@@ -1,0 +1,170 @@
+"""Rules run by DuckDB on a file of any size, picking the same rows as `Multibox.classify`."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from luckybox.errors import InputError
+from luckybox.files import cell_formats
+from luckybox.files.fetching import as_float, from_floats
+from luckybox.files.infer_types import Need, Settler
+from luckybox.files.reader import Reader, Roles
+from luckybox.files.source import JSON, PARQUET, WORKBOOKS, Source, format_of
+from luckybox.rules.multibox import Multibox
+from luckybox.rules.portable import column_kinds
+from luckybox.rules.sql.writing import Writer
+from luckybox.table import Level, Table
+from luckybox.table.arrays import categories_of
+from luckybox.table.database import identifier, literal
+
+_KINDS: dict[str, cell_formats.Kind] = {
+    "number": "numbers",
+    "date": "dates",
+    "flag": "booleans",
+    "text": "text",
+}
+_FORMULA = re.compile(r"\s*[=@]|\s*[-+].|[\t\r\n]", re.DOTALL)
+_BATCH_ROWS = 100_000
+
+
+def needs_of(rules: Multibox) -> dict[str, Need]:
+    """The columns that `rules` need, and what their tests say of each."""
+    kinds = {name: _KINDS[kind] for name, kind in column_kinds(rules).items()}
+    kinds |= dict.fromkeys(rules.derived.inputs if rules.derived else (), "numbers")
+    listed: dict[str, set[str]] = {name: set() for name in rules.columns}
+    for condition in (each for box in rules.boxes for each in box.conditions if each.is_set):
+        listed.get(condition.column, set()).update(each for each in condition.value if isinstance(each, str))
+    return {name: Need(kinds.get(name), frozenset(values)) for name, values in listed.items()}
+
+
+def reader_for(rules: Multibox | None, source: Source, roles: Roles, learning: bool) -> Reader:
+    """A reader that gives columns and labels as `rules` take them."""
+    rules = rules or Multibox()
+    answers = [answer for answer in rules.answers if answer is not None]
+    return Reader(source, roles, needs_of(rules), answers, learning)
+
+
+def on_source(rules: Multibox, settler: Settler) -> tuple[Multibox, list[str]]:
+    """`rules` with plain column names, and the items of a SELECT on `raw` that give those columns."""
+    aliases = {name: f"v{place}" for place, name in enumerate(rules.columns)}
+    values = []
+    for name, need in needs_of(rules).items():
+        value, held = settler.sql(name), settler.form(name).kind
+        if {need.kind, held} == {"booleans", "numbers"}:  # true is 1
+            value = f"({value})::DOUBLE"
+        elif need.kind not in (None, held):
+            value = _blank_or_refused(settler, name, need.kind)
+        values.append(f"{value} AS {aliases[name]}")
+    boxes = [
+        replace(box, conditions=[replace(each, column=aliases[each.column]) for each in box.conditions])
+        for box in rules.boxes
+    ]
+    return Multibox(boxes, rules.default), values
+
+
+def write_predictions(rules: Multibox, source: Source, path: Path, column: str = "prediction") -> list[str]:
+    """Write the table with one more column, in the format that `path`'s name says. Returns notes."""
+    if column.casefold() in (name.strip().casefold() for name in source.header):
+        raise InputError(f"The table already has a column {column!r}; name the new one with --column.")
+    needs = needs_of(rules)
+    source.adopt(needs)
+    source.limit_memory()
+    settler = Settler(source, needs, optional=[name for name, need in needs.items() if not need.kind])
+    suffix = format_of(path)
+    if suffix in WORKBOOKS:
+        raise InputError(
+            f"Predictions are not written as {suffix}; name a .csv, .tsv, .jsonl or .parquet file."
+        )
+    is_csv = suffix not in (*PARQUET, *JSON)
+    answers = [spreadsheet_safe(each) if is_csv and each is not None else each for each in rules.answers]
+    header = [*source.header, spreadsheet_safe(column) if is_csv else column]
+
+    def copy() -> None:
+        rows, prediction = _predicted(rules, answers, settler)
+        cells = list(source.aliases.values())
+        if source.as_json and suffix in JSON:  # so that a number stays a number, and a list a list
+            cells = [f"written_{cell}" for cell in cells]
+            rows += f" POSITIONAL JOIN {source.as_json} AS written({', '.join(cells)})"
+        cells.append(prediction)
+        if not is_csv:
+            cells = [f"{cell} AS {identifier(name or '_')}" for cell, name in zip(cells, header, strict=True)]
+        source.database.execute(
+            f"COPY (SELECT {', '.join(cells)} FROM {rows}) TO {literal(str(path.absolute()))} "
+            f"({_format(path, suffix, header, source.n_rows == 0)}, USE_TMP_FILE false)"
+        )
+
+    settler.run(copy)
+    return settler.notes
+
+
+def spreadsheet_safe(value: Level) -> str:
+    """A cell for a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = str(value)
+    is_number = re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?", text)
+    return f"'{text}" if _FORMULA.match(text) and not is_number else text
+
+
+def _predicted(rules: Multibox, answers: list[Level | None], settler: Settler) -> tuple[str, str]:
+    """SQL for the rows of the source, and for the answer to each."""
+    if len({type(each) for each in answers} - {type(None)}) > 1:  # a column has one type
+        answers = [None if each is None else str(each) for each in answers]
+    *labels, default = cast(list[Any], answers)
+    if rules.derived:
+        decided = np.concatenate([np.empty(0, np.int16), *map(rules.decide, _batches(rules, settler))])
+        settler.source.database.register("decided", {"box": decided})
+        write = Writer(Multibox()).dialect.literal
+        listed = ", ".join(map(write, [default, *labels]))
+        return "raw POSITIONAL JOIN decided", f"([{listed}])[box::BIGINT + 2]"
+    plain, values = on_source(rules, settler)
+    relabelled = [replace(box, label=label) for box, label in zip(plain.boxes, labels, strict=True)]
+    return f"(SELECT {', '.join(['*', *values])} FROM raw)", Multibox(relabelled, default).to_sql()
+
+
+def _batches(rules: Multibox, settler: Settler) -> Iterator[Table]:
+    """The columns that `rules` need, some rows at a time."""
+    settled = {name: settler.form(name) for name in rules.columns}
+    values = (
+        settler.sql(name) if form.kind == "text" else as_float(settler.sql(name), form)
+        for name, form in settled.items()
+    )
+    result = settler.source.database.execute(f"SELECT {', '.join(values)} FROM raw")
+    while rows := result.fetchmany(_BATCH_ROWS):
+        columns = (
+            categories_of(name, np.array(cells, dtype=object))
+            if form.kind == "text"
+            else from_floats(name, np.array(cells), form)
+            for (name, form), cells in zip(settled.items(), zip(*rows, strict=True), strict=True)
+        )
+        yield Table(columns, len(rows))
+
+
+def _format(path: Path, suffix: str, header: list[str], is_empty: bool) -> str:
+    if suffix in PARQUET:
+        return "FORMAT parquet"
+    compression = f"COMPRESSION {'gzip' if path.suffix.lower() == '.gz' else 'none'}"
+    if suffix in JSON:
+        return f"FORMAT json, ARRAY {suffix == '.json'}, {compression}"
+    # DuckDB's own header would rename blank and repeated names.
+    separator, line = "\t" if suffix == ".tsv" else ",", StringIO()
+    csv.writer(line, delimiter=separator).writerow(header)
+    first_line = line.getvalue().removesuffix("\r\n") + "\n" * (not is_empty)
+    framing = f"HEADER false, PREFIX {literal(first_line)}, SUFFIX '\n'"
+    return f"FORMAT csv, DELIMITER {literal(separator)}, {framing}, {compression}"
+
+
+def _blank_or_refused(settler: Settler, name: str, wanted: cell_formats.Kind) -> str:
+    """An empty column has no kind to disagree with."""
+    any_value = f"SELECT 1 FROM raw WHERE {settler.present_sql(name)} IS NOT NULL LIMIT 1"
+    if settler.source.database.sql(any_value).fetchall():
+        cure = f"say --text {name!r}, or " * (wanted == "text")
+        raise InputError(
+            f"The rules test {name!r} as {wanted}, but it holds {settler.form(name).kind}; "
+            f"{cure}change the rule or the column's type."
+        )
+    return {"dates": "NULL::TIMESTAMP", "text": "NULL::VARCHAR"}.get(wanted, "NULL::DOUBLE")

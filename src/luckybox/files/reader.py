@@ -1,0 +1,226 @@
+"""A file as a dataset: all of it, or a stated random sample where it is too large for memory."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from luckybox.errors import InputError
+from luckybox.files.fetching import fetch
+from luckybox.files.infer_types import Need, Settler
+from luckybox.files.labels import as_answered, meanings, settle_case
+from luckybox.files.source import Source
+from luckybox.table.arrays import has_long_numbers, level_of, recoded
+from luckybox.table.columns import Categories, Column, Level, Table
+from luckybox.table.database import literal
+from luckybox.table.dataset import Dataset
+from luckybox.table.preparation import assemble
+from luckybox.table.read_options import ReadOptions
+from luckybox.table.screening import MOST_CLASSES, check_class_count, listing
+from luckybox.table.shuffle import first_rows, glimpse
+from luckybox.table.target import Target
+
+MOST_CELLS_IN_MEMORY = 250_000_000
+SAMPLE_CELLS = 20_000_000
+
+_BYTES_A_CELL = 32
+"""A cell is held twice while it is read, and the search needs room too."""
+_GLIMPSED_ROWS = 256
+_GLANCE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns are what."""
+
+    target: str
+    group: str | None = None
+    time: str | None = None
+    independent: bool = False
+    leave_out: Sequence[str] = ()
+
+
+class Spelling(NamedTuple):
+    """A label as a file has it."""
+
+    cell: Any
+    text: str
+    n_rows: int
+
+
+def read_dataset(
+    path: str | os.PathLike[str], target: str, *, options: ReadOptions | None = None, **roles: Any
+) -> Dataset:
+    """All rows of a CSV, TSV, JSON Lines, Parquet or spreadsheet file. `roles` are those of `Roles`."""
+    with Source(path, options) as source:
+        return Reader(source, Roles(target, **roles)).dataset()
+
+
+class Reader:
+    """Reads one source for one purpose.
+
+    `needs` and `answers` are what some rules ask of columns and labels. Unless it is `learning`, a dirty
+    column that nothing needs is no error.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        roles: Roles,
+        needs: Mapping[str, Need] | None = None,
+        answers: Collection[Level] = (),
+        learning: bool = True,
+    ) -> None:
+        self.source, self.roles, self._answers, self._learning = source, roles, answers, learning
+        needs = dict(needs or {})
+        source.adopt(needs)
+        names = source.aliases
+        if not roles.target:
+            raise InputError(f"Name the column of labels with --target. There are {listing(names, 30)}.")
+        with source.noted():
+            self.target = Target.parse(roles.target, names)
+        if used := [name for name in needs if name in self.target.columns]:
+            raise InputError(f"The rules test {used[0]!r}, which gives the target; choose another target.")
+        self.names = [name for name in names if name not in self.target.columns]
+        self.group, self.time = (source.find(name) if name else None for name in (roles.group, roles.time))
+        if both := {self.group, self.time} & set(self.target.columns):
+            raise InputError(f"{both.pop()!r} gives the target, so it cannot be the --group or --time too.")
+        self.left_out = set(map(source.find, roles.leave_out))
+        self.left_out |= {name for name in (self.group, self.time) if name}
+        optional = (self.left_out if learning else set(self.names)) - {*needs, self.time}
+        if not self.target.expression:
+            needs[self.target.name] = Need(
+                listed=frozenset(each for each in answers if isinstance(each, str))
+            )
+        self.settler = Settler(source, needs, optional - set(self.target.columns))
+
+    @property
+    def rows_that_fit(self) -> int | None:
+        """The size of a sample to work on, or None if the whole table fits in memory."""
+        if self.source.n_cells <= min(MOST_CELLS_IN_MEMORY, self.source.memory / _BYTES_A_CELL):
+            return None
+        return max(1_000, SAMPLE_CELLS // max(10, len(self.source.aliases)))
+
+    def dataset(self, n_rows: int | None = None) -> Dataset:
+        """Every labelled row, or a random `n_rows` of them, which are the same ones every time."""
+        if n_rows is None or n_rows >= self.n_labelled:
+            self._refuse_many_classes()
+            return self._dataset("raw")
+        data = self._dataset(self._rows_at(first_rows(self.n_labelled, n_rows)))
+        stated = f"Working on a random sample of {n_rows:,} of the table's {self.n_labelled:,} labelled rows."
+        return replace(data, notes=(stated, *data.notes))
+
+    def glimpse(self) -> str:
+        """What `shuffle.glimpse` would give for the whole table, from just the rows that it looks at."""
+        places = first_rows(self.n_labelled, _GLIMPSED_ROWS)
+        columns, labels, _ = self._fetch(self._rows_at(places))
+        few = Dataset(Table(columns, len(places)), labels).take(np.searchsorted(np.sort(places), places))
+        # `glimpse` shuffles what it is given, so these rows are handed over in the order that undoes that.
+        unshuffled = few.take(np.argsort(first_rows(len(places), _GLIMPSED_ROWS)))
+        return f"{self.n_labelled}:{glimpse(unshuffled).partition(':')[2]}"
+
+    def label_sql(self) -> str:
+        """SQL for a row's label, as `labels` takes it."""
+        if self.target.expression is None:
+            return self.settler.key_sql(self.target.name)
+        return self.target.sql({name: self.settler.present_sql(name) for name in self.target.columns})
+
+    def labels(self, counts: Mapping[Any, int]) -> dict[Any, Level | None]:
+        """The label that each value of `label_sql` stands for, given how many rows have it."""
+        name = self.target.name
+        as_typed = self.source.is_typed or self.target.expression or name in self.settler.as_text
+        if as_typed:
+            meant = {cell: level_of(name, cell) for cell in counts}
+        else:  # a boolean is printed as True, so only that spelling comes back as it was typed
+            truths = ("true", "false") if self.source.as_json else ("True", "False")
+            meant = meanings(counts, self._answers, truths)
+        meant = as_answered(meant, set(self._answers))
+        totals: Counter[Level] = Counter()
+        for cell, label in meant.items():
+            if label is not None:
+                totals[label] += counts[cell]
+        if len(totals) > MOST_CLASSES:  # about to be refused for that
+            return meant
+        spelt = settle_case(name, totals, self._answers, self.source.options.label_case)
+        return {cell: None if label is None else spelt[label] for cell, label in meant.items()}
+
+    @cached_property
+    def spellings(self) -> list[Spelling]:
+        """The values of `label_sql` that stand for a label."""
+        rows = self.run(
+            lambda: self.source.database.execute(
+                f"SELECT label, label::VARCHAR, count(*) FROM (SELECT {self.label_sql()} AS label FROM raw) "
+                f"WHERE label IS NOT NULL GROUP BY label LIMIT {2 * MOST_CLASSES + 2}"
+            ).fetchall()
+        )
+        labels = self.labels({cell: n for cell, _, n in rows})
+        check_class_count(self.target.name, max(len(set(labels.values()) - {None}), len(rows) // 2))
+        return [Spelling(cell, text, n) for cell, text, n in rows if labels[cell] is not None]
+
+    @property
+    def n_labelled(self) -> int:
+        return sum(each.n_rows for each in self.spellings)
+
+    def labelled_rows(self) -> str:
+        """SQL for the rows that have a label, each with its `place` among them."""
+        listed = ", ".join(literal(each.text) for each in self.spellings)
+        return (
+            "(SELECT *, row_number() OVER () - 1 AS place FROM raw "
+            f"WHERE ({self.label_sql()})::VARCHAR IN ({listed}))"
+        )
+
+    def _refuse_many_classes(self) -> None:
+        """The top of a long table shows an ID as target, before millions of labels are fetched."""
+        if self.source.n_rows > _GLANCE_ROWS:
+            top = f"(FROM raw LIMIT {_GLANCE_ROWS})"
+            n_cells = self.run(lambda: self.source.count(f"(SELECT DISTINCT {self.label_sql()} FROM {top})"))
+            check_class_count(self.target.name, n_cells // 2)  # a class may be spelt in two ways
+
+    def _rows_at(self, places: NDArray[np.intp]) -> str:
+        database = self.source.database
+        database.register("places", {"place": np.array(places)})
+        # Left to guess at sizes, DuckDB may hash the whole table instead of the places.
+        database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        query = f"FROM {self.labelled_rows()} SEMI JOIN places USING (place) ORDER BY place"
+        self.run(lambda: database.execute(f"CREATE OR REPLACE TABLE chosen AS {query}"))
+        return "chosen"
+
+    def _dataset(self, rows: str) -> Dataset:
+        columns, labels, groups = self._fetch(rows)
+        for column in columns:
+            if self._learning and column.name not in self.left_out and has_long_numbers(column):
+                self.settler.note_merging(column.name, rows)
+        table = Table(columns, len(labels))
+        times = table[self.time] if self.time else None
+        data = assemble(table, labels, groups, times, self.roles.independent, self.left_out, self._learning)
+        return replace(data, notes=(*data.notes, *self.settler.notes))
+
+    def run(self, query: Callable[[], Any]) -> Any:
+        """`Settler.run`, for a query that also computes the labels."""
+        import duckdb
+
+        def blamed() -> Any:
+            try:
+                return query()
+            except (duckdb.BinderException, duckdb.ConversionException) as error:
+                raise self.target.failure(error) if self.target.expression else error from None
+
+        return self.settler.run(blamed)
+
+    def _fetch(self, rows: str) -> tuple[list[Column], Categories, Categories | None]:
+        def keys() -> dict[str, str]:
+            return {"label": self.label_sql()} | (
+                {"member": self.settler.key_sql(self.group)} if self.group else {}
+            )
+
+        columns, numbered = self.run(lambda: fetch(self.settler, self.names, keys(), rows))
+        codes, cells = numbered["label"]
+        counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
+        label_of = self.labels(dict(zip(cells, counts, strict=True)))
+        labels = recoded(self.target.name, codes, [label_of[cell] for cell in cells])
+        return columns, labels, recoded(self.group, *numbered["member"]) if self.group else None

@@ -1,0 +1,289 @@
+"""A file, or a glob of them, as a DuckDB relation called `raw` whose columns are c0, c1, ...
+
+Users' column names never reach a query, so they can be anything, and may differ by letter case alone.
+"""
+
+import csv
+import glob
+import os
+import re
+import shutil
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Self
+from unicodedata import normalize
+
+from luckybox.errors import InputError
+from luckybox.files import delimited, workbooks
+from luckybox.files.totals import settle_totals
+from luckybox.table.database import as_relation, connect, file_literal, first_line, struct
+from luckybox.table.dataset import Dataset
+from luckybox.table.frames import check_column_count
+from luckybox.table.read_options import ReadOptions
+from luckybox.table.screening import listing, look_alikes
+from luckybox.table.target import find_column
+
+PARQUET = (".parquet", ".pq", ".parq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON = (".jsonl", ".ndjson", ".json")
+_UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", ".pkl", ".db", ".sqlite")
+_LOADED_CELLS = 20_000_000
+"""Text tables up to this size are parsed once and kept. Larger ones are parsed again for each query."""
+_GZIP_RATIO = 4
+_NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|not enough space")
+
+
+class Source:
+    """Use it in a `with` block, which removes its scratch files."""
+
+    header: list[str]
+    """The column names as the file spells them."""
+    n_rows: float
+    """An estimate for a large text file, where counting would take a pass of its own."""
+    as_json: str = ""
+    """For a JSON file, SQL for its rows with each value as it was written, where `raw` has text."""
+
+    def __init__(self, table: str | os.PathLike[str] | Dataset, options: ReadOptions | None = None) -> None:
+        self.title = "the example" if isinstance(table, Dataset) else str(table)
+        self.options = options or ReadOptions()
+        self.notes: list[str] = []
+        self.is_typed = self.is_loaded = False
+        self.separator = self.usual_target = ""
+        with ExitStack() as stack, self.explained():
+            self.scratch = Path(stack.enter_context(TemporaryDirectory(prefix="luckybox-")))
+            self.database = stack.enter_context(connect(str(self.scratch / "spill")))
+            if isinstance(table, Dataset):
+                self._open_dataset(table)
+            else:
+                self._open_files(_find_files(self.title))
+            self.aliases = {name: f"c{place}" for place, name in enumerate(self._names())}
+            self.types = dict(zip(self.aliases, map(str, self.database.sql("FROM raw").types), strict=True))
+            self.usual_target = self.usual_target or "target" * ("target" in map(str.lower, self.aliases))
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def n_cells(self) -> float:
+        return self.n_rows * len(self.header)
+
+    @property
+    def memory(self) -> float:
+        """How many bytes DuckDB finds that this process may use."""
+        size, unit = self.database.execute("SELECT current_setting('memory_limit')").fetchall()[0][0].split()
+        return float(size) * 1024 ** "bKMGTP".index(unit[0])
+
+    def count(self, rows: str = "raw") -> int:
+        return self.database.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
+
+    def find(self, name: str) -> str:
+        with self.noted():
+            return find_column(name, self.aliases)
+
+    def limit_memory(self) -> None:
+        """Keep the queries from here on within 1 GB; DuckDB spills to disk. Very wide rows need more."""
+        if not self.is_loaded:
+            megabytes = max(600, 8 * len(self.header))
+            self.database.execute(
+                f"SET memory_limit = '{megabytes}MB'; SET threads = {min(8, os.cpu_count() or 1)}"
+            )
+
+    def adopt(self, names: Collection[str]) -> None:
+        """Call columns by the `names` that some rules know them by, if those differ only in letter case."""
+        others = [name for name in self.aliases if name not in names]
+        with self.noted():
+            new = {find_column(name, others): name for name in names if name not in self.aliases}
+        if len(new) < len(set(names) - set(self.aliases)):
+            raise InputError(f"Cannot tell which columns are {listing(names)}; spell them as the rules do.")
+        self.aliases = {new.get(name, name): alias for name, alias in self.aliases.items()}
+        self.types = {new.get(name, name): kind for name, kind in self.types.items()}
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """A column that is not there may be due to the sheet, header or separator that was taken."""
+        try:
+            yield
+        except InputError as error:
+            unsplit = bool(self.separator) and len(self.header) == 1
+            alone = ["The table has only one column; check --separator."] * unsplit
+            raise InputError(" ".join([str(error), *self.notes, *alone])) from None
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn what goes wrong in reading the file into one line with its cause and cure."""
+        import duckdb
+
+        try:
+            yield
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
+        except RuntimeError as error:  # how DuckDB passes on Ctrl+C
+            raise (KeyboardInterrupt if "Query interrupted" in str(error) else error) from None
+        except (duckdb.Error, UnicodeError, csv.Error, OSError, EOFError, zlib.error) as error:
+            if full := _NO_ROOM.search(str(error)):
+                raise InputError(
+                    f"Cannot write: {full[0]}. Nothing was changed; free some space, in the folder of "
+                    f"--out and in {gettempdir()}."
+                ) from None
+            raise InputError(f"Cannot read {self.title}: {_cause(error)}.") from None
+
+    def _open_dataset(self, data: Dataset) -> None:
+        columns = [*data.table, data.labels]
+        self.header, self.n_rows, self.is_typed = [column.name for column in columns], data.n_rows, True
+        self.usual_target = data.labels.name
+        self.notes += data.notes
+        self._define("VIEW", as_relation(self.database, columns))
+
+    def _open_files(self, files: list[Path]) -> None:
+        suffix = format_of(files[0])
+        if suffix in PARQUET:
+            self._open_parquet(files)
+        elif len(files) > 1:
+            raise InputError(f"{self.title} matches several files; only Parquet files are read as one table.")
+        elif suffix in JSON:
+            self._open_json(files[0])
+        elif suffix in WORKBOOKS:
+            self._open_workbook(files[0])
+        elif suffix in _UNREAD:
+            raise InputError(
+                f"Cannot read {suffix} files; save the table as CSV, Parquet, JSON Lines or xlsx."
+            )
+        else:
+            self._open_delimited(files[0], self.options)
+
+    def _open_parquet(self, paths: list[Path]) -> None:
+        self.database.execute("SET parquet_metadata_cache = true")
+        files = f"[{', '.join(map(file_literal, paths))}]"
+        # Folders named like year=2024 are columns, unless the user named one file.
+        hive = ", hive_partitioning = false" * Path(self.title).is_file()
+        scan = f"read_parquet({files}, union_by_name = true{hive})"
+        query = f"SELECT name, count(DISTINCT file_name) FROM parquet_schema({files}) GROUP BY name"
+        n_files = dict(self.database.sql(query).fetchall())
+        # DuckDB numbers the names that differ only by letter case.
+        self.header = [
+            name if name in n_files else re.sub(r"_\d+$", "", name)
+            for name in self.database.sql(f"FROM {scan}").columns
+        ]
+        if partial := [name for name in self.header if 0 < n_files.get(name, 0) < len(paths)]:
+            self.notes.append(f"Not in every file, and so missing in some rows: {listing(partial)}.")
+        self._define("VIEW", scan)
+        self.n_rows, self.is_typed = self.count(), True
+
+    def _open_json(self, path: Path) -> None:
+        file = f"{file_literal(path)}, hive_partitioning = false, format = 'auto'"
+        # Inferring a schema would be slow on many keys, and would lose those that differ only by case.
+        rows = f"SELECT json_keys(json) AS keys, row_number() OVER () AS place FROM read_json_objects({file})"
+        shapes = f"SELECT keys, min(place) AS place FROM ({rows}) GROUP BY keys"
+        keys = f"SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS rank, place FROM ({shapes})"
+        found = self.database.execute(f"SELECT key FROM ({keys}) GROUP BY key ORDER BY min((place, rank))")
+        self.header = [key for (key,) in found.fetchall()]
+        if not self.header:
+            raise InputError(f"The table {self.title} is empty; it needs a JSON object for each row.")
+        check_column_count(len(self.header))
+        if twins := look_alikes(self.header, str.lower):
+            raise InputError(f"The keys {listing(twins)} differ only by letter case; spell them alike.")
+        as_text, as_json = (struct(dict.fromkeys(self.header, kind)) for kind in ("VARCHAR", "JSON"))
+        self.as_json = f"read_json({file}, columns = {as_json})"
+        self._load(f"read_json({file}, columns = {as_text})", _text_size(path) / (12 * len(self.header)))
+
+    def _open_workbook(self, path: Path) -> None:
+        rows, note = workbooks.sheet_rows(path, self.options)
+        self.notes += [note] * bool(note)
+        copy = delimited.write_rows(rows, self.scratch / "sheet.csv")
+        self._open_delimited(copy, replace(self.options, separator=",", encoding=None))
+        self.separator = ""
+
+    def _open_delimited(self, path: Path, options: ReadOptions) -> None:
+        if not path.is_file():  # a pipe can be read only once
+            with path.open("rb") as pipe, (path := self.scratch / "piped.csv").open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        layout = delimited.layout(self.database, path, options, self.scratch)
+        self.header, self.separator = layout.header, layout.separator
+        self.notes += layout.notes
+        self._load(layout.scan, _text_size(path) / layout.characters_per_row)
+        if self.is_loaded:
+            self.notes += settle_totals(self.database, len(self.header), options.totals)
+
+    def _load(self, scan: str, n_rows: float) -> None:
+        self.is_loaded = n_rows * len(self.header) <= _LOADED_CELLS or self.options.totals == "drop"
+        self._define("TABLE" if self.is_loaded else "VIEW", scan)
+        self.n_rows = self.count() if self.is_loaded else n_rows
+
+    def _define(self, kind: str, scan: str) -> None:
+        check_column_count(len(self.header))
+        aliases = ", ".join(f"c{place}" for place in range(len(self.header)))
+        self.database.execute(f"CREATE {kind} raw AS FROM {scan} AS file({aliases})")
+
+    def _names(self) -> list[str]:
+        names = [name if self.is_typed else normalize("NFC", name.strip()) for name in self.header]
+        names = [name or f"unnamed_{place}" for place, name in enumerate(names, 1)]
+        taken, seen = set(names), Counter[str]()
+        for place, name in enumerate(names):
+            seen[name] += 1
+            if seen[name] > 1 and not self.options.number_duplicates:
+                raise InputError(
+                    f"Two columns are named {name!r}; rename one, or say --number-duplicates "
+                    f"to call the second {name + '_2'!r}."
+                )
+            while seen[name] > 1 and names[place] in taken:
+                names[place] = f"{name}_{seen[name]}"
+                seen[name] += names[place] in taken
+            taken.add(names[place])
+        return names
+
+
+def format_of(path: Path) -> str:
+    """The suffix that says how a file is written."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _find_files(pattern: str) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.is_dir():
+        found = [each for each in path.rglob("*") if each.suffix.lower() in PARQUET and each.is_file()]
+        if not found:
+            raise InputError(f"{pattern} is a folder with no Parquet files in it; name a file.")
+    elif path.exists():
+        found = [path]
+    else:
+        found = [Path(each) for each in glob.glob(str(path), recursive=True) if Path(each).is_file()]  # noqa: PTH207
+        if not found:
+            raise InputError(f"There is no file {pattern}; check the name and the folder.")
+    return sorted(found)
+
+
+def _text_size(path: Path) -> int:
+    return path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
+
+
+def _cause(error: Exception) -> str:
+    message = str(error)
+    if isinstance(error, UnicodeError) or "Invalid unicode" in message:
+        return (
+            delimited.NOT_UTF8
+            if "utf-8" in message
+            else f"it is not in that encoding ({error}); check --encoding"
+        )
+    if ragged := re.search(r"Line: (\d+)\n.*Columns: (\d+) Found: (\d+)", message, re.DOTALL):
+        line, expected, found = ragged.groups()
+        return (
+            f"line {line} has {'more' if int(found) > int(expected) else 'fewer'} cells than the header's "
+            f"{expected}; fix that line, or check --separator and --header-row"
+        )
+    if line_number := re.search(r"CSV Error on Line: (\d+)", message):
+        fault = "is longer than 2 MB" if "line size" in message else "has a quote that is not closed"
+        return f"line {line_number[1]} {fault}; fix that line"
+    if "when sniffing" in message:
+        return "its separator cannot be told; close any open quote, or say --separator"
+    if "state machine" in message:
+        return "its lines end in more than one way; --encoding utf-8 evens them out"
+    return f"{getattr(error, 'strerror', None) or first_line(error)}; check the file"

@@ -1,0 +1,1 @@
+"""Rules as Polars and pandas code."""

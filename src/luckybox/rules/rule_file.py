@@ -1,0 +1,116 @@
+"""The rule file: versioned JSON with one condition a line, so that a change is a one-line diff."""
+
+import json
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from luckybox.atomic import write_text
+from luckybox.errors import InputError
+from luckybox.rules.box import Box
+from luckybox.rules.condition import Condition, Op
+from luckybox.rules.multibox import Multibox
+from luckybox.rules.provenance import Provenance
+from luckybox.rules.sql.unions import MAX_BOXES
+from luckybox.table import Level
+from luckybox.table.embedding import Embedding
+from luckybox.versioned_json import Stored, parse, read_text
+
+VERSION = 1
+_WHAT = "a rule file"
+
+
+class SavedCondition(Stored):
+    column: str
+    op: Op
+    value: float | str | list[Level] | None = None
+    """Text is an ISO 8601 date; categories are always in a list."""
+    or_missing: bool = False
+
+    def parsed(self) -> Condition:
+        value = datetime.fromisoformat(self.value) if isinstance(self.value, str) else self.value
+        return Condition(self.column, self.op, value, self.or_missing)
+
+
+class SavedBox(Stored):
+    label: Level
+    name: str = ""
+    conditions: list[SavedCondition]
+
+
+class SavedRules(Stored):
+    format: Literal["luckybox rules"]
+    version: int = Field(ge=1, le=VERSION)
+    boxes: list[SavedBox]
+    default: Level | None
+    origin: Provenance = Provenance()
+    embedding: Embedding | None = None
+
+
+def to_json(rules: Multibox) -> str:
+    _check_size(len(rules.boxes), "The list")
+    boxes = [
+        SavedBox(label=box.label, name=box.name, conditions=[_saved(each) for each in box.conditions])
+        for box in rules.boxes
+    ]
+    saved = SavedRules(
+        format="luckybox rules",
+        version=VERSION,
+        boxes=boxes,
+        default=rules.default,
+        origin=rules.origin,
+        embedding=rules.derived,
+    )
+    return _layout(saved.model_dump(mode="json", exclude_defaults=True)) + "\n"
+
+
+def from_json(text: str, source: str = "The rule file") -> Multibox:
+    _check_size(len(re.findall(r'"conditions"\s*:', text)), source)  # before parsing takes gigabytes
+    saved = parse(SavedRules, text, source, _WHAT)
+    try:
+        boxes = [Box(box.label, [each.parsed() for each in box.conditions], box.name) for box in saved.boxes]
+    except ValueError as error:
+        raise InputError(f"{source} is damaged. {error}") from None
+    return Multibox(boxes, saved.default, saved.embedding, saved.origin)
+
+
+def save(rules: Multibox, path: str | os.PathLike[str]) -> None:
+    """Write a rule file, or just the `CASE` expression where the name ends in `.sql`."""
+    write_text(path, rules.to_sql() + "\n" if is_sql(path) else to_json(rules))
+
+
+def load(path: str | os.PathLike[str]) -> Multibox:
+    text = read_text(path, _WHAT)
+    return Multibox.from_sql(text) if is_sql(path) else from_json(text, str(path))
+
+
+def is_sql(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".sql"
+
+
+def _check_size(n_boxes: int, what: str) -> None:
+    if n_boxes > MAX_BOXES:
+        raise InputError(f"{what} has {n_boxes:,} boxes, and a rule file holds {MAX_BOXES:,}; keep fewer.")
+
+
+def _saved(condition: Condition) -> SavedCondition:
+    value = list(condition.value) if condition.is_set else condition.value
+    value = value.isoformat() if isinstance(value, datetime) else value
+    return SavedCondition(
+        column=condition.column, op=condition.op, value=value, or_missing=condition.or_missing
+    )
+
+
+def _layout(node: Any, indent: str = "") -> str:
+    """Indented JSON, except that a condition or a list of plain values stays on one line."""
+    inner = indent + "  "
+    if isinstance(node, dict) and node and "op" not in node:
+        items = [f"{inner}{json.dumps(key)}: {_layout(value, inner)}" for key, value in node.items()]
+        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    if isinstance(node, list) and node and isinstance(node[0], dict | list):
+        return "[\n" + ",\n".join(inner + _layout(item, inner) for item in node) + f"\n{indent}]"
+    return json.dumps(node, ensure_ascii=False)

@@ -1,0 +1,104 @@
+"""A list as a SQL `CASE` expression that picks the same rows as `Multibox.classify`."""
+
+from collections.abc import Iterable
+
+from luckybox.errors import InputError
+from luckybox.rules.box import Box
+from luckybox.rules.condition import Condition
+from luckybox.rules.multibox import Multibox
+from luckybox.rules.portable import Kind, capped_columns, check_portable, column_kinds, kind_of
+from luckybox.rules.sql.dialects import get_dialect
+from luckybox.table import Level
+
+
+def to_sql(rules: Multibox, dialect: str = "duckdb") -> str:
+    writer = Writer(rules, dialect)
+    branches = [(writer.box(box), writer.label(box.label)) for box in reversed(rules.boxes)]
+    return case(branches, None if rules.default is None else writer.label(rules.default))
+
+
+def case(branches: Iterable[tuple[str, object]], otherwise: object) -> str:
+    lines = [f"WHEN {test} THEN {answer}" for test, answer in branches] or ["WHEN FALSE THEN NULL"]
+    if otherwise is not None:
+        lines.append(f"ELSE {otherwise}")
+    return "\n  ".join(["CASE", *lines]) + "\nEND"
+
+
+class Writer:
+    """Writes the parts of one list in one dialect. A predicate that fails may be NULL: never negate it."""
+
+    def __init__(self, rules: Multibox, dialect: str = "duckdb") -> None:
+        check_portable(rules)
+        self.dialect = get_dialect(dialect)
+        self._rules, self._kinds = rules, column_kinds(rules)
+        if not self.dialect.case_sensitive_names:
+            _check_distinct(rules.columns, dialect)
+
+    def numbered(self) -> str:
+        """The number of the box that decides a row, from 1 as placed, or 0."""
+        numbered = list(enumerate(self._rules.boxes, 1))
+        return case(((self.box(box), number) for number, box in reversed(numbered)), 0)
+
+    def runner_up(self, decider: str) -> str:
+        """The number that would take the place of the SQL `decider` if that box were gone."""
+        beaten = reversed(list(enumerate(self._rules.boxes[:-1], 1)))
+        return case(((f"{decider} > {number} AND {self.box(box)}", number) for number, box in beaten), 0)
+
+    def label(self, label: Level) -> str:
+        literal = self.dialect.literal(label)
+        if isinstance(label, float) and self.dialect.decimals and label * 16 % 1:
+            return self.dialect.double.format(f"({literal})")  # as a decimal it would be another number
+        return literal
+
+    def box(self, box: Box) -> str:
+        capped = capped_columns(box)
+        return " AND ".join(self.condition(each, each.column in capped) for each in box.conditions) or "TRUE"
+
+    def condition(self, condition: Condition, capped: bool = False) -> str:
+        column = self.dialect.name(condition.column)
+        kind = self._kinds.get(condition.column) or kind_of(condition)
+        if condition.op == "is not missing":
+            return self.present(column, kind)
+        test = [] if condition.op == "is missing" else [self._test(condition, column)]
+        is_nan, is_not_nan = self._nan_tests(column, kind)
+        nan_passes = condition.op == "not in" or (condition.op[0] == ">" and self.dialect.nan == "greatest")
+        if not condition.passes_missing:
+            return " AND ".join(test + is_not_nan if nan_passes and not capped else test)
+        either = [*test, f"{column} IS NULL", *([] if nan_passes else is_nan)]
+        return either[0] if len(either) == 1 else f"({' OR '.join(either)})"
+
+    def present(self, value: str, kind: Kind | None) -> str:
+        """That the SQL `value` is neither NULL nor NaN."""
+        return " AND ".join([f"{value} IS NOT NULL", *self._nan_tests(value, kind)[1]])
+
+    def _nan_tests(self, value: str, kind: Kind | None) -> tuple[list[str], list[str]]:
+        """That `value` is NaN, and that it is not. Both are empty where it cannot be."""
+        dialect = self.dialect
+        if dialect.nan == "absent" or kind in ("text", "date"):
+            return [], []
+        if kind == "number":
+            return [dialect.is_nan.format(value)], [dialect.is_not_nan.format(value)]
+        return [dialect.any_is_nan.format(value)], [f"NOT {dialect.any_is_nan.format(value)}"]
+
+    def _test(self, condition: Condition, column: str) -> str:
+        dialect, op, kind = self.dialect, condition.op, kind_of(condition)
+        if kind == "date":
+            return dialect.date_edge(column, op, condition.value)
+        values = condition.value if condition.is_set else [condition.value]
+        if kind == "text":
+            column = dialect.text.format(column)
+        elif kind == "number" and any(map(dialect.needs_double, values)):
+            column = dialect.double.format(column)
+        literals = [dialect.operand(value) for value in values]
+        if condition.is_edge:
+            return f"{column} {op} {literals[0].removesuffix('.0')}"
+        if len(values) == 1:
+            return f"{column} {'=' if op == 'in' else '<>'} {literals[0]}"
+        return f"{column} {op.upper()} ({', '.join(literals)})"
+
+
+def _check_distinct(names: Iterable[str], dialect: str) -> None:
+    first: dict[bytes, str] = {}
+    for name in names:
+        if (twin := first.setdefault(name.encode(errors="replace").lower(), name)) != name:
+            raise InputError(f"{dialect} cannot tell column {twin!r} from {name!r}; rename one.")

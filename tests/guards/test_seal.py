@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from luckybox import Box, Condition, InputError, Multibox, bounds, certify
+from luckybox.guards import seal
+from luckybox.table import Numbers, as_dataset, as_labels, prepare
+from luckybox.table.shuffle import fingerprint, sealed_rows
+
+FRAME = pd.DataFrame({"x": np.arange(1000) / 1000, "name": [f"row {row}" for row in range(1000)]})
+DATA = as_dataset(FRAME, (FRAME.x > 0.5) ^ (np.arange(1000) % 10 == 0))
+CHANGED = as_dataset(FRAME.assign(x=FRAME.x.where(FRAME.index != 7)), DATA.labels)
+BOXES = [Box(True, [Condition("x", ">", 0.5)])]
+
+
+@pytest.fixture
+def sealed():
+    return replace(seal.begin(Multibox(), DATA, 0.2), boxes=BOXES, default=False)
+
+
+def test_nothing_of_the_sealed_rows_is_visible(sealed):
+    seen = seal.visible(sealed, DATA)
+    assert seen.n_rows == len(seen.table["name"].levels) == 800
+    assert not set(seen.table["x"].values) & set(FRAME.x[sealed_rows(DATA, 0.2)])
+
+
+def test_a_seal_opens_once_and_the_file_remembers(sealed, tmp_path):
+    opened, certificate = seal.open_seal(sealed, DATA)
+    assert (certificate.n_rows, certificate.bits, certificate.basis) == (200, 0, "sealed")
+    assert certificate.error_upper == bounds.upper(round(certificate.error * 200), 200, 0.025)
+    opened.save(tmp_path / "rules.json")
+    opened = Multibox.load(tmp_path / "rules.json")
+    assert seal.visible(opened, DATA).n_rows == 1000
+    assert seal.begin(opened, DATA, 0.2).origin.seal.opened
+    with pytest.raises(InputError, match="opened already"):
+        seal.open_seal(opened, DATA)
+
+
+@pytest.mark.parametrize("roles", [{}, {"group": "shop"}, {"time": "x"}, {"group": "shop", "time": "x"}])
+def test_certify_keeps_a_seal_closed_however_the_table_is_given(roles):
+    frame = FRAME.assign(shop=np.arange(1000) // 4, z=np.sin(FRAME.x), y=FRAME.x > 0.5)
+    rules = seal.begin(Multibox().with_origin(target="y", **roles), prepare(frame, "y", **roles), 0.2)
+    rules = replace(rules, boxes=BOXES)
+    for X in (frame, frame.drop(columns="y")):
+        assert certify(rules, X, frame.y).n_rows == 800
+    with pytest.raises(InputError, match="not the very table"):
+        certify(rules, frame[["x"]], frame.y)
+    assert certify(rules, frame[:50], frame.y[:50], fresh=True).n_rows == 50
+
+
+def test_a_changed_table_counts_as_seen_and_working_on_it_ends_the_seal(sealed):
+    assert seal.visible(sealed, CHANGED).n_rows == 1000
+    with pytest.raises(InputError, match="changed"):
+        seal.open_seal(sealed, CHANGED)
+    assert seal.begin(sealed, CHANGED).origin.seal.opened
+
+
+@pytest.mark.parametrize(
+    ("rules", "fraction"), [(Multibox(BOXES), 0.2), (Multibox(), 1.0), (Multibox(), -0.1), (Multibox(), 1e-9)]
+)
+def test_seals_that_would_mean_nothing_are_refused(rules, fraction):
+    with pytest.raises(InputError):
+        seal.begin(rules, DATA, fraction)
+
+
+@pytest.mark.parametrize("declared_independent_at_first", [False, True])
+def test_copies_do_not_leak_through_a_seal(declared_independent_at_first):
+    random = np.random.default_rng(0)
+    X, y = random.random((400, 2)).repeat(2, axis=0), random.integers(0, 2, 400).repeat(2)
+    data = as_dataset(X, y)
+    rules = seal.begin(Multibox(), replace(data, independent=declared_independent_at_first), 0.4)
+    seen = seal.visible(rules, data)
+    by_heart = Box(1, [Condition("x0", "in", seen.table["x0"].values[seen.labels.codes == 1])])
+    certificate = seal.open_seal(replace(rules, boxes=[by_heart], default=0), data)[1]
+    assert certificate.error_upper > 0.5
+    assert certificate.boxes[0].rows == 0
+
+
+def test_groups_are_sealed_whole():
+    groups = np.arange(1000) % 37
+    rows = sealed_rows(replace(DATA, groups=as_labels(groups)), 0.2)
+    assert 150 < rows.sum() <= 200
+    assert not set(groups[rows]) & set(groups[~rows])
+
+
+def test_a_time_column_seals_the_latest_rows_unasked():
+    data = replace(DATA, times=Numbers("day", np.arange(1000.0)[::-1] // 7))
+    seen = seal.visible(seal.begin(Multibox(), data), data)
+    assert 800 <= seen.n_rows < 807
+    assert seen.n_rows == (data.times.values <= seen.times.values.max()).sum()
+
+
+def test_a_stored_seal_means_the_same_rows_in_every_release():
+    assert fingerprint(DATA) == "cf26a55b61fc2b46990de919b0930f9f"
+    assert np.flatnonzero(sealed_rows(DATA, 0.2))[:6].tolist() == [2, 4, 8, 9, 30, 32]
