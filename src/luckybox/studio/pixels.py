@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.studio.axis import BLOCK, Axis, Floats
+from luckybox.report.axis import BLOCK, Axis, Floats
 from luckybox.table import Categories
 from luckybox.table.columns import Rows
 
