@@ -11,7 +11,7 @@ import uvicorn
 from playwright.sync_api import expect
 
 from luckybox.studio import serving
-from luckybox.studio.server import make_app
+from luckybox.studio.serving import make_app
 
 PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)

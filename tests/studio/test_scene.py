@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from luckybox import Multibox
-from luckybox.studio.axis import BLOCK, make_axis
+from luckybox.report.axis import BLOCK, make_axis
 from luckybox.studio.pixels import STEPS, place
 from luckybox.studio.protocol import Studio
 from luckybox.studio.scene import Scenes

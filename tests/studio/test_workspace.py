@@ -8,9 +8,8 @@ import pytest
 
 from luckybox import InputError, Multibox, certify
 from luckybox.guards import seal
-from luckybox.studio.opening import existing_rules
 from luckybox.studio.protocol import Studio
-from luckybox.studio.workspace import Workspace
+from luckybox.studio.workspace import Workspace, existing_rules
 from luckybox.table import prepare
 from luckybox.table.shuffle import sealed_rows
 from tests.studio.driving import Client

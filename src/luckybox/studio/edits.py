@@ -9,7 +9,7 @@ from pydantic import Field
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox, rule_file
-from luckybox.studio.draft import Draft, Layer
+from luckybox.studio.history import Draft, Layer
 from luckybox.studio.wire import Message, WireCondition, label_at
 from luckybox.table import Dataset
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.studio.axis import NO_AXIS, Axis, Scale, make_axis
+from luckybox.report.axis import NO_AXIS, Axis, Scale, make_axis
 from luckybox.studio.pixels import SEED, STEPS, Positions, Span, place
 from luckybox.studio.wire import Json
 from luckybox.table import Categories, Table

@@ -1,5 +1,6 @@
 """A web server that other sites and other users of the machine cannot reach into."""
 
+import secrets
 import socket
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
@@ -7,15 +8,18 @@ from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from luckybox.errors import InputError
 from luckybox.studio import STATIC
+from luckybox.studio.protocol import Studio
+from luckybox.studio.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost")
 USUAL_PORT = 8642
@@ -54,6 +58,24 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+def make_app(workspace: Workspace, token: str) -> ASGIApp:
+    """The studio over HTTP: one page, and one route for all its requests."""
+    studio = Studio(workspace)
+
+    async def page(_: Request) -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    async def api(request: Request) -> Response:
+        try:
+            message = await request.json()
+        except (ValueError, RecursionError, ClientDisconnect):
+            raise InputError("A request must be JSON.") from None
+        return JSONResponse(await run_in_threadpool(studio.answer, message))
+
+    routes = [Route("/", page), Route("/api", api, methods=["POST"])]
+    return guarded(routes, lambda given: secrets.compare_digest(given, token))
 
 
 def static_files(folder: Path) -> StaticFiles:

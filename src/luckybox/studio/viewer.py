@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
+from luckybox.report.axis import Scale
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
-from luckybox.studio.axis import Scale
 from luckybox.studio.pixels import Span
 from luckybox.studio.scene import WHOLE, Mask, Scenes
 from luckybox.studio.wire import Json, Message

@@ -11,10 +11,9 @@ import traitlets
 from luckybox.certificate import Certificate
 from luckybox.rules import Multibox
 from luckybox.studio import STATIC
-from luckybox.studio.opening import existing_rules
 from luckybox.studio.protocol import Studio
 from luckybox.studio.wire import Json
-from luckybox.studio.workspace import Workspace
+from luckybox.studio.workspace import Workspace, existing_rules
 from luckybox.table import prepare
 
 

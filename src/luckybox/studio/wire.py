@@ -3,18 +3,14 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from luckybox.errors import InputError
 from luckybox.rules import Condition
 from luckybox.rules.condition import Op
+from luckybox.studio import Json as Json
+from luckybox.studio import Message as Message
 from luckybox.table import Categories, Column, Dates, Level
-
-Json = dict[str, Any]
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
 class WireCondition(Message):

@@ -1,5 +1,6 @@
 """The studio's state: the draft, its certificate, and the promise that every edit is on disk first."""
 
+import os
 import secrets
 import threading
 from dataclasses import dataclass, replace
@@ -14,10 +15,9 @@ from luckybox.errors import InputError
 from luckybox.guards import seal
 from luckybox.rules import Multibox, rule_file
 from luckybox.rules.provenance import Provenance
-from luckybox.studio.draft import Draft
 from luckybox.studio.edits import Add, Edit, OpenSeal, Travel
 from luckybox.studio.full_count import Census
-from luckybox.studio.history import History
+from luckybox.studio.history import Draft, History
 from luckybox.table import Dataset
 from luckybox.table.screening import useless_columns
 from luckybox.versioned_json import read_text
@@ -45,6 +45,21 @@ class Snapshot:
     redo: str | None
     sealed_certificate: Certificate | None
     """What the sealed rows said, for as long as the list is the one that they said it of."""
+
+
+def existing_rules(path: str | os.PathLike[str] | None) -> tuple[Multibox, Path | None]:
+    """A `.sql` file is never rewritten: edits go to a `.json` beside it, which is opened from then on."""
+    if path is None:
+        return Multibox(), None
+    kept = Path(path).with_suffix(".json") if rule_file.is_sql(path) else Path(path)
+    if not kept.exists():
+        return Multibox.load(path) if rule_file.is_sql(path) else Multibox(), kept
+    if rule_file.is_sql(path) and Path(path).exists() and Path(path).stat().st_mtime > kept.stat().st_mtime:
+        raise InputError(
+            f"{path} is newer than {kept}, where its drawing is saved; "
+            f"name {kept} to go on drawing, or rename that file to start again from {path}."
+        )
+    return Multibox.load(kept), kept
 
 
 class Workspace:
