@@ -9,6 +9,7 @@ from hypothesis import given
 from luckybox import Box, Condition, InputError, Multibox
 from luckybox.rules.provenance import Promise, Provenance, Seal
 from luckybox.rules.rule_file import from_json, to_json
+from luckybox.table.read_options import ReadOptions
 from tests.strategies import multiboxes
 
 EVERYTHING = Multibox(
@@ -26,7 +27,13 @@ EVERYTHING = Multibox(
     ],
     default=0,
     origin=Provenance(
-        "y", "customer", "t", 20, ("9:ab",), Seal(0.2, "cd", True), Promise("ef", 0.05, 0.2, (0.5, 0.25, 0.0))
+        target="y",
+        group="customer",
+        time="t",
+        n_columns=20,
+        seen=("9:ab",),
+        seal=Seal(0.2, "cd", True),
+        promise=Promise("ef", 0.05, 0.2, (0.5, 0.25, 0.0)),
     ),
 )
 
@@ -41,6 +48,20 @@ def test_a_version_1_file_opens_whole():
     assert repr(loaded) == repr(EVERYTHING)  # repr tells True from 1, and sees the names
     assert loaded.origin == EVERYTHING.origin
     assert repr(from_json(to_json(loaded))) == repr(loaded)
+
+
+def test_how_the_rules_were_made_is_remembered():
+    result = {"n_rows": 7, "error": 0.25, "group": None, "boxes": [{"label": True, "conditions": []}]}
+    rules = EVERYTHING.with_origin(
+        independent=True,
+        reading=ReadOptions(separator="tab", header_row=2, missing=("-999", "score=0"), text=("zip",)),
+        left_out=("race",),
+        sample=2000,
+        goal={"name": "catch", "label": 1, "budget": 0.02},
+        seal=Seal(0.2, "cd", True, ("customer",), 2000, result),
+    )
+    assert json.loads(to_json(rules))["version"] == 2
+    assert repr(from_json(to_json(rules)).origin) == repr(rules.origin)
 
 
 def test_a_stored_promise_names_its_list_the_same_way_in_every_release():
@@ -62,12 +83,12 @@ def test_moving_an_edge_changes_one_line():
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: json.dumps({"some": "other file"}), "not a rule file"),
-        (lambda text: text.replace('"version": 1', '"version": 2, "new": 1'), "upgrade luckybox"),
+        (lambda text: text.replace('"version": 2', '"version": 3, "new": 1'), "upgrade luckybox"),
         (lambda text: text.replace('">="', '"~"'), "damaged"),
         (lambda text: text.replace("or_missing", "or_mising"), "or_mising"),
         (lambda text: text.replace('"seal"', '"sael"'), "sael"),
         (lambda text: text.replace("0.30000000000000004", "[1]"), "damaged"),
-        (lambda text: text.replace("0.30000000000000004", '"900"'), "damaged"),
+        (lambda text: text.replace("0.30000000000000004", '"900"'), "'900' is not a date"),
     ],
 )
 def test_a_damaged_or_newer_file_gets_one_line(tmp_path, damage, cause):

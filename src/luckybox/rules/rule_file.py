@@ -20,11 +20,13 @@ from luckybox.table import Level
 from luckybox.table.embedding import Embedding
 from luckybox.versioned_json import Stored, parse, read_text
 
-VERSION = 1
+VERSION = 2
 _WHAT = "a rule file"
 
 
 class SavedCondition(Stored):
+    """A condition as JSON has it, in a rule file or on its way from the page."""
+
     column: str
     op: Op
     value: float | str | list[Level] | None = None
@@ -32,7 +34,10 @@ class SavedCondition(Stored):
     or_missing: bool = False
 
     def parsed(self) -> Condition:
-        value = datetime.fromisoformat(self.value) if isinstance(self.value, str) else self.value
+        try:
+            value = datetime.fromisoformat(self.value.strip()) if isinstance(self.value, str) else self.value
+        except ValueError:
+            raise InputError(f"{self.value!r} is not a date; write it like 2024-03-01 14:30.") from None
         return Condition(self.column, self.op, value, self.or_missing)
 
 
@@ -51,12 +56,18 @@ class SavedRules(Stored):
     embedding: Embedding | None = None
 
 
+def condition_to_json(condition: Condition) -> dict[str, Any]:
+    """The fields of its `SavedCondition`."""
+    value = list(condition.value) if condition.is_set else condition.value
+    return vars(condition) | {"value": value.isoformat() if isinstance(value, datetime) else value}
+
+
 def to_json(rules: Multibox) -> str:
     _check_size(len(rules.boxes), "The list")
-    boxes = [
-        SavedBox(label=box.label, name=box.name, conditions=[_saved(each) for each in box.conditions])
-        for box in rules.boxes
-    ]
+    boxes = []
+    for box in rules.boxes:
+        conditions = [SavedCondition(**condition_to_json(each)) for each in box.conditions]
+        boxes.append(SavedBox(label=box.label, name=box.name, conditions=conditions))
     saved = SavedRules(
         format="luckybox rules",
         version=VERSION,
@@ -69,7 +80,8 @@ def to_json(rules: Multibox) -> str:
 
 
 def from_json(text: str, source: str = "The rule file") -> Multibox:
-    _check_size(len(re.findall(r'"conditions"\s*:', text)), source)  # before parsing takes gigabytes
+    listed = text.partition('"result":')[0]  # an opened seal's result goes through the boxes again
+    _check_size(len(re.findall(r'"conditions"\s*:', listed)), source)  # before parsing takes gigabytes
     saved = parse(SavedRules, text, source, _WHAT)
     try:
         boxes = [Box(box.label, [each.parsed() for each in box.conditions], box.name) for box in saved.boxes]
@@ -95,14 +107,6 @@ def is_sql(path: str | os.PathLike[str]) -> bool:
 def _check_size(n_boxes: int, what: str) -> None:
     if n_boxes > MAX_BOXES:
         raise InputError(f"{what} has {n_boxes:,} boxes, and a rule file holds {MAX_BOXES:,}; keep fewer.")
-
-
-def _saved(condition: Condition) -> SavedCondition:
-    value = list(condition.value) if condition.is_set else condition.value
-    value = value.isoformat() if isinstance(value, datetime) else value
-    return SavedCondition(
-        column=condition.column, op=condition.op, value=value, or_missing=condition.or_missing
-    )
 
 
 def _layout(node: Any, indent: str = "") -> str:
