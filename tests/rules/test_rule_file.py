@@ -54,14 +54,14 @@ def test_how_the_rules_were_made_is_remembered():
     result = {"n_rows": 7, "error": 0.25, "group": None, "boxes": [{"label": True, "conditions": []}]}
     rules = EVERYTHING.with_origin(
         independent=True,
-        reading=ReadOptions(separator="tab", header_row=2, missing=("-999", "score=0"), text=("zip",)),
+        reading=ReadOptions(separator="tab", header_row=2, missing=["-999", "score=0"], text=["zip"]),
         left_out=("race",),
         sample=2000,
         goal={"name": "catch", "label": 1, "budget": 0.02},
         seal=Seal(0.2, "cd", True, ("customer",), 2000, result),
     )
     assert json.loads(to_json(rules))["version"] == 2
-    assert repr(from_json(to_json(rules)).origin) == repr(rules.origin)
+    assert from_json(to_json(rules)).origin == rules.origin
 
 
 def test_a_stored_promise_names_its_list_the_same_way_in_every_release():

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from luckybox.files.reader import Reader
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Numbers
 from luckybox.table.shuffle import first_rows, glimpse
@@ -38,3 +39,13 @@ def _column_marks(data: Dataset) -> Iterator[str]:
             hashes >>= np.uint64(32)
             hashes *= (data.labels.codes + 1).view(np.uint32)
             yield f"{data.n_rows}:{int(hashes.sum()):016x}"
+
+
+def as_seen_file(rules: Multibox, reader: Reader) -> Multibox:
+    """`rules`, remembering the whole of a file that they were made on a sample of."""
+    return rules.with_origin(seen=tuple(dict.fromkeys((*rules.origin.seen, reader.glimpse()))))
+
+
+def has_seen_file(rules: Multibox, reader: Reader) -> bool:
+    """`has_seen`, without holding the file in memory."""
+    return reader.glimpse() in rules.origin.seen

@@ -4,6 +4,7 @@ The seeds are fixed so that nobody can shop for a kind shuffle. They use NumPy's
 streams never change, because a stored seal must name the same rows in every later release.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from hashlib import sha256
 
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 from luckybox.table.columns import Categories, Level
 from luckybox.table.dataset import Dataset
 
-_ORDER, _GROUPS, _THINNING, _SEAL = range(1998, 2002)
+GLIMPSED_ROWS = 256
+
+_ORDER, _THINNING, _SEAL = 1998, 2000, 2001
 
 
 @lru_cache(maxsize=16)
@@ -31,10 +34,13 @@ def first_rows(n_rows: int, count: int) -> NDArray[np.intp]:
 
 def one_per_group(groups: Categories) -> NDArray[np.intp]:
     """A random row of each group. Rows with no group might all be one group, so they count as one."""
-    order = np.random.RandomState(_GROUPS).permutation(len(groups))
-    chosen = np.full(len(groups.levels) + 1, -1, dtype=np.intp)
-    chosen[groups.codes[order]] = order
-    return np.sort(chosen[chosen >= 0])
+    ranks = np.arange(len(groups), dtype=np.uint64)
+    for _ in range(2):  # DuckDB's `hash(place)`, so that a streamed file gives the same rows; it has no ties
+        ranks = (ranks ^ (ranks >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    ranks ^= ranks >> np.uint64(32)
+    least = np.full(len(groups.levels) + 1, np.iinfo(np.uint64).max, dtype=np.uint64)
+    np.minimum.at(least, groups.codes, ranks)
+    return np.flatnonzero(ranks == least[groups.codes])
 
 
 def thinned(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -61,22 +67,30 @@ def sealed_rows(data: Dataset, fraction: float) -> NDArray[np.bool_]:
     return by_row > np.partition(by_row, n_seen - 1)[n_seen - 1]
 
 
-def fingerprint(data: Dataset) -> str:
+def fingerprint(data: Dataset, spell: Callable[[object], str] = ascii) -> str:
     """Changes with any value, label, group, time or the order of the rows, and not with the file format."""
     digest = sha256()
     for column in [*sorted(data.table, key=lambda each: each.name), data.labels, data.groups, data.times]:
         if isinstance(column, Categories):
             held = column.compact()
-            digest.update(repr(tuple(map(_whole, held.levels))).encode())
+            digest.update(spell(tuple(map(_whole, held.levels))).encode())
             digest.update(held.codes.astype("<i4").data)
         elif column is not None:
             digest.update(np.where(column.missing(), np.nan, column.values).astype("<f8", copy=False).data)
     return digest.hexdigest()[:32]
 
 
+def has_fingerprint(data: Dataset, stored: str) -> bool:
+    """Whether `stored` is its fingerprint, or a glimpse's share of that.
+
+    Format 1 spelt categories with `repr`, whose escapes depend on the version of Python.
+    """
+    return any(fingerprint(data, spell)[: max(12, len(stored))] == stored for spell in (ascii, repr))
+
+
 def glimpse(data: Dataset) -> str:
     """A fingerprint of a few rows: enough to notice the same table coming back, at no cost."""
-    sample = data.take(first_rows(data.n_rows, 256))
+    sample = data.take(first_rows(data.n_rows, GLIMPSED_ROWS))
     return f"{data.n_rows}:{fingerprint(Dataset(sample.table, sample.labels))[:12]}"
 
 
