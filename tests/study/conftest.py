@@ -6,7 +6,7 @@ import pytest
 from luckybox.study import store
 from luckybox.study.design import draw_pairs
 from luckybox.study.run import run
-from luckybox.study.scoring import Counts, Play, Player
+from luckybox.study.scoring import Play, Player, Score
 from luckybox.study.settings import Settings
 from luckybox.table import as_dataset
 
@@ -57,7 +57,7 @@ def play():
     def play(
         name="a", out=(50, 10), *, pair=1, size=100, kind="algorithm", d1=5.0, seen=50, validation=(50, 25)
     ):
-        counts = Counts(1000, seen, 0), Counts(100, *validation), Counts(100, *out)
+        counts = Score(1000, seen, 0), Score(100, *validation), Score(100, *out)
         return Play(Player(name, kind), pair, size, 5, 100, d1, *counts)
 
     return play

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from luckybox.study.analysis.findings import analyse
-from luckybox.study.people.participants import Drawing, Participants
+from luckybox.study.findings import analyse
+from luckybox.study.participants import Drawing, Participants
 from luckybox.study.run import run
 from luckybox.study.scoring import score
 from luckybox.study.store import VERSION, Store

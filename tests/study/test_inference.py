@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from luckybox.study.analysis.inference import Estimate, binomial_test, clustered_mean, sign_test, welch_test
+from luckybox.study.standings import Estimate, binomial_test, clustered_mean, sign_test, welch_test
 from tests.reference import cases
 
 

@@ -2,7 +2,7 @@ from math import log2
 
 import pytest
 
-from luckybox.study.analysis import markers
+from luckybox.study import markers
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from benchmarks.study import ScriptedParticipant, count_lost, play_through_a_kill
-from luckybox.study.people.server import join_link, make_app
+from luckybox.study.server import join_link, make_app
 from luckybox.study.store import Store
 
 BOX = {"label": 1, "conditions": [{"column": "x0", "op": ">", "value": 0.0, "or_missing": False}]}

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from luckybox.study.analysis.findings import analyse
-from luckybox.study.people.participants import Drawing, Participants
-from luckybox.study.report import wording
-from luckybox.study.report.export import export
-from luckybox.study.report.html import render_report
+from luckybox.study import wording
+from luckybox.study.export import export
+from luckybox.study.findings import analyse
+from luckybox.study.participants import Drawing, Participants
+from luckybox.study.report import render_report
 
 NICKNAME = '=1+1,"<script>$x^$'
 

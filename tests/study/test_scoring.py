@@ -6,7 +6,7 @@ import pytest
 from luckybox.oracles import Sample, rectangle
 from luckybox.rules import Multibox
 from luckybox.study.protocol import Round
-from luckybox.study.scoring import Counts, Player, score
+from luckybox.study.scoring import Player, Score, score
 
 
 def on_a_line(xs, labels):
@@ -49,6 +49,6 @@ def test_picking_the_best_of_many_on_equalised_rows_breaks_only_the_uncharged_bo
     for _ in range(200):
         right, wrong, _ = sum(random.multinomial(100, each, n_rivals) for each in chances).T
         best = (wrong / (right + wrong)).argmin()
-        counts = Counts(200, int(right[best] + wrong[best]), int(wrong[best]))
+        counts = Score(200, int(right[best] + wrong[best]), int(wrong[best]))
         broken += [counts.error_upper(0.5, bits) < 0.5 for bits in (log2(n_rivals), 0)]
     assert broken[0] / 200 < 0.1 < 0.5 < broken[1] / 200

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from luckybox.oracles.occam import cell_boxes
-from luckybox.study.chapter.simulation import CORNERS, OCCAM, World, simulate
 from luckybox.study.protocol import Round
 from luckybox.study.scoring import score
+from luckybox.study.simulation import CORNERS, OCCAM, World, simulate
 
 
 @pytest.mark.parametrize("size", [20, 300])

@@ -1,6 +1,6 @@
 import pytest
 
-from luckybox.study.analysis import standings
+from luckybox.study import standings
 
 
 def test_ties_split_a_round_and_covering_nothing_never_wins(play):

@@ -1,10 +1,31 @@
 """Pure mathematics on counts. Nothing here knows about tables, and importing it loads only NumPy."""
 
 from luckybox.bounds.anytime import anytime_upper, running_evalue, running_upper
-from luckybox.bounds.bound import Bound, rows_needed
-from luckybox.bounds.capacity import log2_sauer, mcallester, srm, vc_relative, vc_vapnik
-from luckybox.bounds.levels import check_smoothness, level
-from luckybox.bounds.luckiness import Luckiness, Unluckiness, luckiness_bound, luckiness_theorem, luckiness_vc
+from luckybox.bounds.formulas import (
+    Bound,
+    compression,
+    hti,
+    log2_sauer,
+    marchand_sokolova,
+    mcallester,
+    rows_needed,
+    srm,
+    svm_count,
+    svm_margin,
+    transductive,
+    vc_relative,
+    vc_vapnik,
+)
+from luckybox.bounds.luckiness import (
+    Luckiness,
+    Unluckiness,
+    check_smoothness,
+    level,
+    luckiness_bound,
+    luckiness_theorem,
+    luckiness_vc,
+    permutation_test,
+)
 from luckybox.bounds.measures import (
     BoxCount,
     CodeLength,
@@ -14,9 +35,6 @@ from luckybox.bounds.measures import (
     TreeLeaves,
     VCHierarchy,
 )
-from luckybox.bounds.permutation import permutation_test
-from luckybox.bounds.pools import hti, transductive
-from luckybox.bounds.sparsity import compression, marchand_sokolova, svm_count, svm_margin
 from luckybox.bounds.tails import kl_upper, lower, upper
 
 __all__ = [

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from luckybox.bounds import labelings
-from luckybox.bounds.bound import weight_bits
-from luckybox.bounds.capacity import log2_sauer
+from luckybox.bounds.formulas import log2_sauer, weight_bits
 from luckybox.bounds.luckiness import Unluckiness
 from luckybox.bounds.tails import LN2, log_choose
 from luckybox.errors import InputError
@@ -80,7 +80,7 @@ class BoxCount(Unluckiness):
         return 1 + luck * (1 + self.max_edges * math.log2(2 * self.n_columns * m))
 
     def labelings(self, X: Any, luck: float) -> set[int]:
-        return labelings.of_lists(np.asarray(X, dtype=np.float64), int(luck), self.max_edges)
+        return _labelings_by_lists(np.asarray(X, dtype=np.float64), int(luck), self.max_edges)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class TreeLeaves(Unluckiness):
         return shapes + splits * math.log2(self.n_columns * (m + 1)) + luck
 
     def labelings(self, X: Any, luck: float) -> set[int]:
-        return labelings.of_trees(np.asarray(X, dtype=np.float64), int(luck))
+        return _labelings_by_trees(np.asarray(X, dtype=np.float64), int(luck))
 
 
 @dataclass(frozen=True)
@@ -165,3 +165,43 @@ def _require_columns(X: Any, n_columns: int) -> None:
     rows = np.asarray(X, dtype=np.float64)
     if rows.ndim != 2 or rows.shape[1] > n_columns or np.isnan(rows).any():
         raise InputError(f"X must be at most {n_columns} numeric columns with no missing value.")
+
+
+# Below, a set of rows, and so a labeling, is the bits of an integer.
+
+
+def _labelings_by_lists(X: NDArray[np.float64], n_boxes: int, max_edges: int) -> set[int]:
+    """By lists of at most `n_boxes` boxes and a default: each box paints its rows over what lies below."""
+    everyone = (1 << len(X)) - 1
+    below = _cuts(X)
+    sides = np.array([everyone, *below, *(everyone ^ rows for rows in below)])
+    boxes = np.array([everyone])
+    for _ in range(max_edges):
+        boxes = np.unique(boxes[:, None] & sides)
+    found = np.zeros(everyone + 1, dtype=np.bool_)
+    found[[0, everyone]] = True
+    for _ in range(min(n_boxes, len(X))):
+        for labeling in np.flatnonzero(found):
+            found[labeling | boxes] = found[labeling & ~boxes] = True
+    return set(np.flatnonzero(found).tolist())
+
+
+def _labelings_by_trees(X: NDArray[np.float64], n_leaves: int) -> set[int]:
+    """By trees of at most `n_leaves` leaves."""
+    cuts, every_labeling = _cuts(X), np.arange(1 << len(X))
+
+    @cache
+    def leaves_needed(rows: int) -> NDArray[np.int8]:
+        """For each labeling, by the smallest tree that gets these rows right."""
+        fewest = np.where(np.isin(every_labeling & rows, (0, rows)), 1, len(X) + 1).astype(np.int8)
+        for left in {rows & cut for cut in cuts} - {0, rows}:
+            np.minimum(fewest, leaves_needed(left) + leaves_needed(rows ^ left), out=fewest)
+        return fewest
+
+    return set(np.flatnonzero(leaves_needed((1 << len(X)) - 1) <= min(n_leaves, len(X))).tolist())
+
+
+def _cuts(X: NDArray[np.float64]) -> set[int]:
+    """The sets of rows at or below a threshold on some column."""
+    places = 1 << np.arange(len(X))
+    return {rows for column in X.T for rows in ((column <= column[:, None]) @ places).tolist()}

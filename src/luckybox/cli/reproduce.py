@@ -18,7 +18,7 @@ def reproduce(
     ] = False,
 ) -> None:
     """Rerun the simulated experiment of Holloway's "Imagination Sampling", and draw its figures."""
-    from luckybox.study.chapter.reproduce import reproduce
+    from luckybox.study.reproduce import reproduce
 
     with progress("Learning tilted rectangles") as advance:
         findings = reproduce(out, range(first_seed, first_seed + seeds), nested, advance)

@@ -12,8 +12,8 @@ from luckybox.cli.table_args import TableArgs, with_table_args
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
-    from luckybox.study.report.wording import Section
     from luckybox.study.store import Store
+    from luckybox.study.wording import Section
 
 study = typer.Typer(help="Let people and algorithms compete at drawing boxes.", no_args_is_help=True)
 
@@ -127,7 +127,7 @@ def serve(
 ) -> None:
     """Print a link by which people join and draw."""
     from luckybox.studio import serving
-    from luckybox.study.people.server import join_link, make_app
+    from luckybox.study.server import join_link, make_app
     from luckybox.study.store import Store
 
     with Store(folder) as store, serving.listen(port, host) as listener:
@@ -151,8 +151,8 @@ def report(
 ) -> None:
     """Show who won, with coverage, net scores, tests and the chapter's diagnostics."""
     from luckybox.atomic import write_text
-    from luckybox.study.analysis.findings import analyse
-    from luckybox.study.report import wording
+    from luckybox.study import wording
+    from luckybox.study.findings import analyse
     from luckybox.study.store import Store
 
     if html and html.suffix.lower() not in (".html", ".htm"):
@@ -160,7 +160,7 @@ def report(
     with Store(folder) as store:
         analysis = analyse(store)
         if html:
-            from luckybox.study.report.html import render_report
+            from luckybox.study.report import render_report
 
             write_text(html, render_report(store, analysis))
             note(f"Wrote {html}.")
@@ -176,7 +176,7 @@ def export(
     out: Annotated[Path | None, typer.Option(help="The folder to write to.", show_default="DIR")] = None,
 ) -> None:
     """Write the rounds, edits and participants as CSV files."""
-    from luckybox.study.report.export import export
+    from luckybox.study.export import export
     from luckybox.study.store import Store
 
     with Store(folder) as store:

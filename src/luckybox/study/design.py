@@ -19,7 +19,7 @@ _TRIES_PER_PAIR = 50
 
 
 @dataclass(frozen=True, eq=False)
-class _Source:
+class _Candidates:
     """The columns that can be plotted, and the rows that can be drawn."""
 
     columns: list[Numbers]
@@ -42,7 +42,7 @@ def draw_pairs(data: Dataset, settings: Settings, columns: Sequence[str] = ()) -
     return pairs
 
 
-def _source(data: Dataset, names: Sequence[str]) -> _Source:
+def _source(data: Dataset, names: Sequence[str]) -> _Candidates:
     labels = data.labels.compact()
     if len(labels.levels) != 2:
         raise InputError(
@@ -59,10 +59,10 @@ def _source(data: Dataset, names: Sequence[str]) -> _Source:
             f"A study plots pairs of number columns, so it needs two or more, not {len(columns)}."
         )
     rows = np.arange(data.n_rows) if data.groups is None else one_per_group(data.groups)
-    return _Source(columns, labels.codes.astype(np.int8), rows)
+    return _Candidates(columns, labels.codes.astype(np.int8), rows)
 
 
-def _draw(source: _Source, settings: Settings) -> list[Pair]:
+def _draw(source: _Candidates, settings: Settings) -> list[Pair]:
     """As many usable pairs as are wanted, or as can be found."""
     needs, wanted = np.array(settings.part_sizes), settings.pairs or PAIRS
     if needs.sum() > len(source.rows):
@@ -95,14 +95,14 @@ def _is_usable(draws: tuple[Draw, ...], settings: Settings) -> bool:
     )
 
 
-def _shortfall(source: _Source, settings: Settings, found: int) -> str:
+def _shortfall(source: _Candidates, settings: Settings, found: int) -> str:
     needed = sum(settings.part_sizes)
     if needed > len(source.rows):
         return f"These sizes need {needed:,} separate rows and the table has {len(source.rows):,}"
     return f"At these sizes only {found} column pairs have enough complete rows of both classes"
 
 
-def _cure(source: _Source, settings: Settings) -> str:
+def _cure(source: _Candidates, settings: Settings) -> str:
     """Options that have been tried on this table and work."""
     rows = source.rows
     complete = float(np.median([np.isfinite(column.values[rows]).mean() for column in source.columns])) ** 2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from luckybox.bounds import kl_upper
 from luckybox.oracles.sample import cell_centres
 from luckybox.rules import Multibox
-from luckybox.study import theory
+from luckybox.study import complexity
 from luckybox.study.protocol import Round
 
 Kind = Literal["algorithm", "person", "scripted"]
@@ -21,13 +21,13 @@ class Player(NamedTuple):
     kind: Kind = "algorithm"
 
 
-class Counts(NamedTuple):
+class Score(NamedTuple):
     rows: int
     covered: int
     wrong: int
 
     @classmethod
-    def of(cls, answers: NDArray[np.integer], labels: NDArray[np.integer]) -> "Counts":
+    def of(cls, answers: NDArray[np.integer], labels: NDArray[np.integer]) -> "Score":
         """`answers` is -1 where there is none."""
         return cls(len(labels), int((answers >= 0).sum()), int((answers == 1 - labels).sum()))
 
@@ -70,13 +70,13 @@ class Play:
     cells: int
     """How many cells it covers, of a 100 x 100 grid over the training rows."""
     d1: float
-    train: Counts
-    validation: Counts
-    out: Counts
+    train: Score
+    validation: Score
+    out: Score
 
     @property
     def d2(self) -> float:
-        return theory.d2(self.train.covered, self.cells, self.validation.error)
+        return complexity.d2(self.train.covered, self.cells, self.validation.error)
 
 
 def score(player: Player, rules: Multibox, played: Round) -> Play:
@@ -87,7 +87,7 @@ def score(player: Player, rules: Multibox, played: Round) -> Play:
     *answers, on_grid = np.split(labels[deciders], np.cumsum([len(sample) for sample in samples]))
 
     # A default label counts as one more box, beneath the others.
-    n_boxes = len(rules.boxes) + (rules.default is not None)
+    n_boxes = len(rules.boxes) if rules.default is None else len(rules.boxes) + 1
     box_of = deciders[: len(played.train)].astype(np.intp) % len(labels)
     rows, wrong = (
         np.bincount(box_of[which], minlength=len(labels))[:n_boxes].tolist()
@@ -99,6 +99,6 @@ def score(player: Player, rules: Multibox, played: Round) -> Play:
         played.size,
         n_boxes,
         int((on_grid >= 0).sum()),
-        theory.d1(zip(rows, wrong, strict=True)),
-        *(Counts.of(given, sample.labels) for given, sample in zip(answers, samples, strict=True)),
+        complexity.d1(zip(rows, wrong, strict=True)),
+        *(Score.of(given, sample.labels) for given, sample in zip(answers, samples, strict=True)),
     )

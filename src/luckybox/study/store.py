@@ -19,7 +19,7 @@ from luckybox.atomic import replacing
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.study.protocol import PARTS, Draw, Pair
-from luckybox.study.scoring import Counts, Play, Player
+from luckybox.study.scoring import Play, Player, Score
 from luckybox.study.settings import Settings
 from luckybox.table import Categories
 from luckybox.versioned_json import parse
@@ -90,13 +90,13 @@ class Store:
 
     def plays(self) -> list[Play]:
         """Every round played, by player in the order of joining, then by pair and size."""
-        counts = ", ".join(f"{part}_{count}" for part in PARTS for count in Counts._fields)
+        counts = ", ".join(f"{part}_{count}" for part in PARTS for count in Score._fields)
         rows = self.query(
             f"SELECT player, kind, pair, size, boxes, cells, d1, {counts}"
             " FROM rounds JOIN players USING (player) ORDER BY kind, players.rowid, pair, size"
         )
         return [
-            Play(Player(name, kind), pair, size, boxes, cells, d1, *map(Counts._make, (n[:3], n[3:6], n[6:])))
+            Play(Player(name, kind), pair, size, boxes, cells, d1, *map(Score._make, (n[:3], n[3:6], n[6:])))
             for name, kind, pair, size, boxes, cells, d1, *n in rows
         ]
 

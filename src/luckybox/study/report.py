@@ -1,4 +1,4 @@
-"""The figures of a study's report."""
+"""A study's report as one HTML file that needs nothing else, and its figures."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,17 +10,19 @@ from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import binary_erosion
 
 from luckybox.oracles.sample import Sample
-from luckybox.report.style import INK, MUTED, RULE, colour, literal, new_figure
+from luckybox.report.style import INK, MUTED, RULE, colour, figure_svg, literal, new_figure, render
 from luckybox.rules import Multibox
-from luckybox.study.analysis.findings import Analysis
-from luckybox.study.analysis.inference import Estimate
-from luckybox.study.analysis.standings import by_side
+from luckybox.study import wording
+from luckybox.study.findings import Findings
+from luckybox.study.standings import Estimate, by_round, by_side
+from luckybox.study.store import Store
 
 _PIXELS = 360
 _MOST_DOTS = 400
+_MOST_PANELS = 8
 
 
-def by_size(study: Analysis) -> Figure:
+def by_size(study: Findings) -> Figure:
     """Each side's share of wins and net score as the sample grows."""
     figure = new_figure(9.4, 3.6)
     wins, net = figure.subplots(1, 2)
@@ -38,7 +40,7 @@ def by_size(study: Analysis) -> Figure:
     return figure
 
 
-def accuracy_against_coverage(study: Analysis) -> Figure:
+def accuracy_against_coverage(study: Findings) -> Figure:
     """Every round of each side, which shows how covering little buys extreme accuracies."""
     sides = by_side(study.plays)
     figure, panels = _panels(len(sides), shared=True)
@@ -54,7 +56,7 @@ def accuracy_against_coverage(study: Analysis) -> Figure:
     return figure
 
 
-def differences(study: Analysis) -> Figure:
+def differences(study: Findings) -> Figure:
     """Each head-to-head difference with its interval."""
     compared = study.comparisons
     figure = new_figure(9.4, 0.9 + 0.3 * len(compared))
@@ -132,3 +134,34 @@ def _panels(count: int, shared: bool) -> tuple[Figure, list[Axes]]:
     for spare in panels[count:]:
         spare.remove()
     return figure, panels[:count]
+
+
+def render_report(store: Store, study: Findings) -> str:
+    pictures = {
+        "standings": (
+            accuracy_against_coverage(study),
+            "Each dot is one round, scored out of sample.",
+        ),
+        "sizes": (by_size(study), "Means over column pairs."),
+    }
+    if study.comparisons:
+        pictures["comparisons"] = differences(study), "Means with 95% intervals."
+
+    # The first pair, at the size where most have played, so that nothing is picked for its looks.
+    first = min(play.pair for play in study.plays)
+    rounds = by_round(play for play in study.plays if play.pair == first)
+    pair, size = max(rounds, key=lambda key: (len(rounds[key]), key))
+    hypotheses = {play.player.name: store.rules(play) for play in rounds[pair, size][:_MOST_PANELS]}
+    (x, y), (zero, one) = store.columns[pair], study.classes
+    pictures["errors"] = (
+        one_round(store.pair(pair).round(size, store.settings).train, hypotheses),
+        f"One round: {x} and {y}, {size} rows drawn. Blue is {zero} and orange is {one}.",
+    )
+    return render(
+        "study.html",
+        package="luckybox.study",
+        study=study,
+        summary=wording.summary(study),
+        sections=wording.sections(study),
+        pictures={key: (figure_svg(figure), text) for key, (figure, text) in pictures.items()},
+    )

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from luckybox.study.analysis.findings import Analysis, Record
-from luckybox.study.analysis.inference import Estimate
-from luckybox.study.analysis.markers import Choice, Diagnostics, Markers, Picks
-from luckybox.study.analysis.standings import Standing
-from luckybox.study.theory import CRITERIA
+from luckybox.study.complexity import CRITERIA
+from luckybox.study.findings import Findings, Record
+from luckybox.study.markers import Diagnostics, Markers, Picking, Picks
+from luckybox.study.standings import Estimate, Standing
 from luckybox.words import counted
 
 NONE = "-"
@@ -41,7 +40,7 @@ class Section:
         yield list(zip(*shown, strict=True))
 
 
-def summary(study: Analysis) -> list[str]:
+def summary(study: Findings) -> list[str]:
     """What was studied, and then what came of it."""
     algorithms = {name: record.overall for name, record in study.sides.items() if record.kind == "algorithm"}
     played = counted(study.rounds, "round")
@@ -70,7 +69,7 @@ def summary(study: Analysis) -> list[str]:
     return lines
 
 
-def sections(study: Analysis) -> Iterator[Section]:
+def sections(study: Findings) -> Iterator[Section]:
     yield _standings(study.sides)
     yield _by_size(study)
     yield _errors(study.sides)
@@ -109,7 +108,7 @@ def _standings(sides: Mapping[str, Record]) -> Section:
     )
 
 
-def _by_size(study: Analysis) -> Section:
+def _by_size(study: Findings) -> Section:
     def cells(standing: Standing | None) -> list[str]:
         if standing is None:
             return [NONE] * 6
@@ -142,7 +141,7 @@ def _errors(sides: Mapping[str, Record]) -> Section:
     )
 
 
-def _comparisons(study: Analysis) -> Section:
+def _comparisons(study: Findings) -> Section:
     return Section(
         "comparisons",
         "Head to head",
@@ -199,26 +198,28 @@ def _diagnostics(sides: Mapping[str, Diagnostics]) -> Section:
 
 
 def markers_section(what: str, results: Mapping[str, Markers], rule: str) -> Section:
-    rivals = any(each.p_rivals is not None for each in results.values())
+    header = [
+        what,
+        "Flagged",
+        "At a minimum",
+        "Base rate",
+        "Gain's interval",
+        "p",
+        "Accuracy",
+        "Unflagged",
+        "p",
+    ]
+    against = "unflagged rounds"
+    if any(each.p_rivals is not None for each in results.values()):
+        header.append("p, rivals")
+        against += " and against rival algorithms"
     return Section(
         "markers",
         "Do flagged rounds sit at a minimum of E_out?",
         f"{rule} Pure noise has a minimum in a third of rounds. The gain over the base rate has an interval "
         "that respects the nesting. The p-values are the chapter's tests, which ignore it: binomial against "
-        "the base rate, then t-tests of accuracy against unflagged "
-        f"rounds{' and against rival algorithms' * rivals}.",
-        [
-            what,
-            "Flagged",
-            "At a minimum",
-            "Base rate",
-            "Gain's interval",
-            "p",
-            "Accuracy",
-            "Unflagged",
-            "p",
-            *["p, rivals"] * rivals,
-        ],
+        f"the base rate, then t-tests of accuracy against {against}.",
+        header,
         [
             [
                 name,
@@ -227,15 +228,15 @@ def markers_section(what: str, results: Mapping[str, Markers], rule: str) -> Sec
                 share(each.minima / each.rounds if each.rounds else None),
                 *(_interval(each.minima_gain, "{:+z.0%}", within=(-1, 1)), p_value(each.p_minima)),
                 *(share(each.mean_accuracy), share(each.unflagged_accuracy)),
-                *(p_value(each.p_unflagged), *[p_value(each.p_rivals)] * rivals),
-            ]
+                *(p_value(each.p_unflagged), p_value(each.p_rivals)),
+            ][: len(header)]
             for name, each in results.items()
         ],
     )
 
 
-def choice_section(what: str, results: Mapping[str, Choice]) -> Section:
-    def rows(name: str, each: Choice) -> Iterator[list[str]]:
+def choice_section(what: str, results: Mapping[str, Picking]) -> Section:
+    def rows(name: str, each: Picking) -> Iterator[list[str]]:
         def cells(picks: Picks) -> list[str]:
             return [share(picks.accuracy), share(picks.coverage), _signed(picks.net)]
 

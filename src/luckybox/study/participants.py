@@ -19,7 +19,7 @@ from luckybox.oracles.sample import AXES, Sample
 from luckybox.rules import Box, Multibox
 from luckybox.studio.scene import Scenes
 from luckybox.studio.wire import Json, Message, WireCondition
-from luckybox.study.analysis import standings
+from luckybox.study import standings
 from luckybox.study.protocol import Round
 from luckybox.study.scoring import Player, score
 from luckybox.study.store import Store, pack

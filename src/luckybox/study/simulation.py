@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from luckybox.oracles.occam import TiltedRectangle, tightest_rectangle
 from luckybox.oracles.sample import GRID, Sample, cell_centres
-from luckybox.study.scoring import Counts, Play, Player
+from luckybox.study.scoring import Play, Player, Score
 
 SIZES = range(20, 401, 20)
 """The chapter states no sizes."""
@@ -60,7 +60,7 @@ class World:
         """With one box a cell and one sample a cell, the cells can be counted without building the boxes."""
         learnt = self.learnt_cells(size)
         answers, boxes = np.where(learnt, 1, -1), int(learnt.sum())
-        train, *others = (Counts.of(answers[cells], self.labels[cells]) for cells in self.parts(size))
+        train, *others = (Score.of(answers[cells], self.labels[cells]) for cells in self.parts(size))
         return Play(OCCAM, self.seed, size, boxes, boxes, inf if train.wrong else boxes, train, *others)
 
 

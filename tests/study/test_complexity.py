@@ -2,30 +2,30 @@ from math import inf, nan
 
 import pytest
 
-from luckybox.study import theory
+from luckybox.study import complexity
 from tests.reference import cases
 
 
 @pytest.mark.parametrize(("inputs", "expected"), cases("holloway_d1"))
 def test_d1(inputs, expected):
-    assert theory.d1(inputs["boxes"]) == pytest.approx(float(expected), rel=1e-8)
+    assert complexity.d1(inputs["boxes"]) == pytest.approx(float(expected), rel=1e-8)
 
 
 @pytest.mark.parametrize(("inputs", "expected"), cases("holloway_acc"))
 def test_acc(inputs, expected):
-    assert theory.acc(inputs["s"], inputs["cells"], inputs["K"]) == pytest.approx(expected, rel=1e-8)
+    assert complexity.acc(inputs["s"], inputs["cells"], inputs["K"]) == pytest.approx(expected, rel=1e-8)
 
 
 @pytest.mark.parametrize(("inputs", "expected"), cases("holloway_d2"))
 def test_d2_inverts_acc(inputs, expected):
     covered, cells, error = inputs["s"], inputs["cells"], inputs["error"]
-    assert theory.d2(covered, cells, error) == pytest.approx(expected, rel=1e-8)
-    assert theory.acc(covered, cells, expected) == pytest.approx(1 - error)
+    assert complexity.d2(covered, cells, error) == pytest.approx(expected, rel=1e-8)
+    assert complexity.acc(covered, cells, expected) == pytest.approx(1 - error)
 
 
 def test_the_limits_that_the_chapter_states():
-    assert [theory.d2(30, 40, error) for error in (0, 0.5, 1)] == [-10, 30, inf]
-    assert [theory.occam_boundary(30, error) for error in (0, 0.5, 1)] == [0, 15, inf]
+    assert [complexity.d2(30, 40, error) for error in (0, 0.5, 1)] == [-10, 30, inf]
+    assert [complexity.occam_boundary(30, error) for error in (0, 0.5, 1)] == [0, 15, inf]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_limits_that_the_chapter_states():
     ],
 )
 def test_the_four_criteria_treat_both_measures_alike_and_spare_the_ends(covered, first, second, criteria):
-    for criterion in theory.CRITERIA:
+    for criterion in complexity.CRITERIA:
         for measures in ((first, second), (second, first)):
-            flags = theory.gradient_flags(covered, *measures, criterion)
+            flags = complexity.gradient_flags(covered, *measures, criterion)
             assert flags.tolist() == [False, criterion in criteria, False]

@@ -1,7 +1,10 @@
-"""Counterparts of the chapter's Figures 10.1 to 10.6, each with its caption."""
+"""Run the chapter's simulated experiment, and write its findings and Figures 10.1 to 10.6 to a folder."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,19 +14,101 @@ from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
+from luckybox.atomic import replacing, write_text
 from luckybox.oracles import Sample, Search
 from luckybox.oracles.sample import GRID
-from luckybox.report.style import INK, MUTED, RULE, colour, new_figure
-from luckybox.study import theory
-from luckybox.study.analysis import markers
-from luckybox.study.analysis.markers import Choice, Markers, Series
-from luckybox.study.chapter.simulation import CELLS, World
-from luckybox.study.report.figures import caption, draw_hypothesis, intervals
+from luckybox.report.style import INK, MUTED, RULE, colour, figure_svg, new_figure, render
+from luckybox.study import complexity, markers, wording
+from luckybox.study.complexity import CRITERIA
+from luckybox.study.markers import Markers, Picking, Series
+from luckybox.study.report import caption, draw_hypothesis, intervals
+from luckybox.study.simulation import CELLS, SIZES, World, simulate
+from luckybox.study.standings import Estimate, binomial_test, sign_test
+from luckybox.study.store import make_folder
+from luckybox.study.wording import Section, share
 
+VERSION = 1
 Captioned = tuple[Figure, str]
 
 _SIZE = 5.2, 4.6
 _SHOWN_SAMPLES = 200
+
+
+def reproduce(
+    folder: Path, seeds: range, nested: bool, progress: Callable[[float], None]
+) -> tuple[list[str], list[Section]]:
+    """Write index.html, results.json and a PNG of each figure. Returns the findings and their tables."""
+    make_folder(folder)
+    plays = simulate(seeds, nested, progress)
+    found: dict[str, Markers] = {criterion: markers.markers(plays, criterion) for criterion in CRITERIA}
+    chosen: dict[str, Picking] = {criterion: markers.choice(plays, criterion) for criterion in CRITERIA}
+
+    world = World.random(seeds[0], nested)
+    pictures = {
+        "figure-10-1": problem_domain(world),
+        "figure-10-2": example_multibox(seeds[0]),
+        "figure-10-3": acc_by_complexity(),
+        "figure-10-4": acc_by_samples(),
+        "figure-10-5": learnt_function(world),
+        "figure-10-6": gradient_markers(plays[: len(SIZES)]),
+        "reliability": reliability(found, chosen),
+    }
+    for name, (figure, _) in pictures.items():
+        with replacing(folder / f"{name}.png") as scratch:
+            figure.savefig(scratch, dpi=160)
+
+    summary = _summary(len(seeds), nested, found["section 9"], chosen["section 9"])
+    rules = " ".join(f"{name.capitalize()}: {rule}." for name, rule in CRITERIA.items())
+    sections = [
+        wording.markers_section("Criterion", found, rules),
+        wording.choice_section("Criterion", chosen),
+    ]
+    shown = [(figure_svg(figure), caption) for figure, caption in pictures.values()]
+    page = render("reproduce.html", "luckybox.study", summary=summary, sections=sections, pictures=shown)
+    write_text(folder / "index.html", page)
+    write_text(folder / "results.json", _as_json(seeds, nested, found, chosen))
+    return summary, sections
+
+
+def _summary(n_seeds: int, nested: bool, found: Markers, chosen: Picking) -> list[str]:
+    lines = [
+        f"An Occam learner learnt {n_seeds:,} random tilted rectangles on the 100 x 100 grid, each from "
+        f"{SIZES[0]} to {SIZES[-1]:,} samples, {'nested' if nested else 'drawn afresh each time'}. "
+        f"Section 9's criterion flagged {found.flagged:,} of {found.rounds:,} rounds."
+    ]
+    if found.flagged:
+        lines += [
+            f"Flagged rounds sit at a minimum of E_out {share(found.flagged_minima / found.flagged)} of the "
+            f"time, against {share(found.minima / found.rounds)} for all rounds: "
+            f"{_verdict(found.minima_gain)}. Their accuracy is {share(found.mean_accuracy)}, and that of the "
+            f"others {share(found.unflagged_accuracy)}.",
+            f"Choosing by certificate gives an accuracy of {share(chosen.certificate.accuracy)}, against "
+            f"{share(chosen.gradient.accuracy)} by gradient: {_verdict(chosen.accuracy_gain)}. "
+            f"Taking the largest sample gives {share(chosen.largest.accuracy)}.",
+        ]
+    return [
+        *lines,
+        f"The chapter's own counts are not significant: 114 wins against 91 is p = {sign_test(114, 91):.2f}, "
+        f"and 5 of 10 flagged rounds against 92 of 259 is p = {binomial_test(5, 10, 92 / 259):.2f}.",
+    ]
+
+
+def _verdict(gain: Estimate) -> str:
+    if gain.low is None or gain.high is None:
+        return "too few to tell"
+    return "reliably better" if gain.low > 0 else "reliably worse" if gain.high < 0 else "no clear difference"
+
+
+def _as_json(seeds: range, nested: bool, found: Mapping[str, Markers], chosen: Mapping[str, Picking]) -> str:
+    criteria = {name: {"markers": asdict(found[name]), "choice": asdict(chosen[name])} for name in found}
+    results = {
+        "version": VERSION,
+        "first_seed": seeds[0],
+        "seeds": len(seeds),
+        "sizes": list(SIZES),
+        "nested": nested,
+    }
+    return json.dumps(results | {"criteria": criteria}, indent=2, allow_nan=False) + "\n"
 
 
 def problem_domain(world: World) -> Captioned:
@@ -55,9 +140,9 @@ def example_multibox(seed: int) -> Captioned:
 def acc_by_complexity() -> Captioned:
     figure, axes = _single("Figure 10.3: acc, for 30 samples in 40 cells")
     complexities = np.linspace(0, 200, 201)
-    axes.plot(complexities, [theory.acc(30, 40, k) for k in complexities], linewidth=2)
+    axes.plot(complexities, [complexity.acc(30, 40, k) for k in complexities], linewidth=2)
     for k, text in ((0, "{:.2f} at K = 0, not 1"), (30, "{:.2f} where K equals the samples")):
-        spot = k, theory.acc(30, 40, k)
+        spot = k, complexity.acc(30, 40, k)
         axes.plot(*spot, "o", color=colour(0))
         axes.annotate(text.format(spot[1]), spot, (9, 2), textcoords="offset points", fontsize=9, color=INK)
     axes.set_ylim(0, 1)
@@ -73,7 +158,7 @@ def acc_by_samples() -> Captioned:
         (0.75, "three cells in four"),
         (0.05, "one cell in twenty"),
     ):
-        values = [theory.acc(covered, covered / share, 10) for covered in samples]
+        values = [complexity.acc(covered, covered / share, 10) for covered in samples]
         (line,) = axes.plot(samples, values, linewidth=2)
         end = samples[-1], values[-1]
         axes.annotate(
@@ -107,7 +192,7 @@ def gradient_markers(series: Series) -> Captioned:
     for index, (axes, (name, values)) in enumerate(zip((top, bottom), measures.items(), strict=True)):
         axes.plot(sizes, values, color=colour(index), linewidth=1.8)
         caption(axes, up=name)
-        for size in compress(sizes, theory.valleys(values) & flagged):
+        for size in compress(sizes, complexity.valleys(values) & flagged):
             for panel in panels:
                 panel.axvline(size, color=colour(index), alpha=0.45, linewidth=1, zorder=0)
     middle.plot(sizes, [play.out.accuracy for play in series], color=INK, linewidth=1.8)
@@ -122,7 +207,7 @@ def gradient_markers(series: Series) -> Captioned:
     )
 
 
-def reliability(found: Mapping[str, Markers], chosen: Mapping[str, Choice]) -> Captioned:
+def reliability(found: Mapping[str, Markers], chosen: Mapping[str, Picking]) -> Captioned:
     figure = new_figure(9.4, 2.4)
     left, right = figure.subplots(1, 2, sharey=True)
     names = list(found)

@@ -4,14 +4,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from luckybox.errors import InputError
-from luckybox.study.analysis import markers, standings
-from luckybox.study.analysis.inference import Estimate
-from luckybox.study.analysis.markers import Choice, Diagnostics, Markers
-from luckybox.study.analysis.standings import Comparison, Standing, grouped
+from luckybox.study import markers, standings
+from luckybox.study.complexity import CRITERIA, Criterion
+from luckybox.study.markers import Diagnostics, Markers, Picking
 from luckybox.study.scoring import Kind, Play
 from luckybox.study.settings import Settings
+from luckybox.study.standings import Estimate, HeadToHead, Standing, grouped
 from luckybox.study.store import Store
-from luckybox.study.theory import CRITERIA, Criterion
 
 VERSION = 1
 
@@ -45,7 +44,7 @@ class Theory:
 
     diagnostics: Diagnostics
     markers: dict[Criterion, Markers]
-    choice: dict[Criterion, Choice]
+    choice: dict[Criterion, Picking]
 
     @classmethod
     def of(cls, plays: list[Play], rivals: list[Play]) -> "Theory":
@@ -57,7 +56,7 @@ class Theory:
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Findings:
     table: str
     target: str
     classes: list[str]
@@ -68,7 +67,7 @@ class Analysis:
     players: dict[str, Record]
     nicknames: dict[str, str]
     sides: dict[str, Record]
-    comparisons: list[Comparison]
+    comparisons: list[HeadToHead]
     theory: dict[str, Theory]
 
     def to_dict(self) -> dict[str, Any]:
@@ -91,7 +90,7 @@ class Analysis:
         }
 
 
-def analyse(store: Store) -> Analysis:
+def analyse(store: Store) -> Findings:
     plays = store.plays()
     if not plays:
         raise InputError(f"No round has been played yet; run `luckybox study run {store.folder}` first.")
@@ -110,7 +109,7 @@ def analyse(store: Store) -> Analysis:
             None if kind == "algorithm" else standings.wins_alone(own, algorithms),
         )
 
-    return Analysis(
+    return Findings(
         table=store.table_name,
         target=store.target,
         classes=store.classes,

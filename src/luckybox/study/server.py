@@ -19,11 +19,11 @@ from starlette.types import ASGIApp
 from luckybox.errors import InputError
 from luckybox.studio.serving import LOOPBACK, guarded, static_files
 from luckybox.studio.wire import Json, Message
-from luckybox.study.people.participants import Drawing, Participants
+from luckybox.study.participants import Drawing, Participants
 from luckybox.study.scoring import Player
 from luckybox.study.store import Store, StoreError
 
-STATIC = Path(__file__).parents[1] / "static"
+STATIC = Path(__file__).parent / "static"
 _EVERY_ADDRESS = "0.0.0.0"
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from luckybox.atomic import replacing
 from luckybox.files.predictions import spreadsheet_safe
-from luckybox.study.analysis import markers
-from luckybox.study.analysis.standings import win_shares
+from luckybox.study import markers
 from luckybox.study.protocol import PARTS
-from luckybox.study.scoring import Counts
+from luckybox.study.scoring import Score
+from luckybox.study.standings import win_shares
 from luckybox.study.store import Store, make_folder
 
 _QUERIES = {
@@ -25,7 +25,7 @@ _ROUND_COLUMNS = [
     *("shown_at", "finished_at"),
     *("win", "boxes", "cells", "d1", "d2", "flagged"),
     *("e_in", "e_test", "e_out", "coverage", "net"),
-    *(f"{part}_{count}" for part in PARTS for count in Counts._fields),
+    *(f"{part}_{count}" for part in PARTS for count in Score._fields),
 ]
 
 

@@ -6,11 +6,10 @@ from itertools import compress
 from math import isfinite, log2, nan
 from statistics import fmean, median
 
-from luckybox.study import theory
-from luckybox.study.analysis.inference import Estimate, binomial_test, welch_test
-from luckybox.study.analysis.standings import estimate, grouped, mean
+from luckybox.study import complexity
+from luckybox.study.complexity import Criterion
 from luckybox.study.scoring import Play
-from luckybox.study.theory import Criterion
+from luckybox.study.standings import Estimate, binomial_test, estimate, grouped, mean, welch_test
 
 DELTA = 0.05
 
@@ -63,7 +62,7 @@ class Picks:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Picking:
     """One hypothesis is picked from each series. Only series with a flag count, as the gradient needs one."""
 
     series: int
@@ -89,7 +88,9 @@ def all_series(plays: Iterable[Play]) -> list[Series]:
 
 def flags(series: Series, criterion: Criterion) -> list[bool]:
     covered = [play.train.covered for play in series]
-    return theory.gradient_flags(covered, [p.d1 for p in series], [p.d2 for p in series], criterion).tolist()
+    return complexity.gradient_flags(
+        covered, [p.d1 for p in series], [p.d2 for p in series], criterion
+    ).tolist()
 
 
 def diagnostics(plays: Sequence[Play]) -> Diagnostics:
@@ -101,9 +102,9 @@ def diagnostics(plays: Sequence[Play]) -> Diagnostics:
         boxes=median(play.boxes for play in plays),
         d1=middle(play.d1 for play in plays),
         d2=middle(play.d2 for play in plays),
-        acc=middle(theory.acc(play.train.covered, play.cells, play.d1) for play in plays if play.cells),
+        acc=middle(complexity.acc(play.train.covered, play.cells, play.d1) for play in plays if play.cells),
         occam_boundary=middle(
-            theory.occam_boundary(play.train.covered, play.validation.error) for play in plays
+            complexity.occam_boundary(play.train.covered, play.validation.error) for play in plays
         ),
     )
 
@@ -114,7 +115,7 @@ def markers(plays: Sequence[Play], criterion: Criterion, rivals: Sequence[Play] 
     is_flagged: list[bool] = []
     for series in all_series(plays):
         inner += series[1:-1]
-        is_minimum += theory.valleys([play.out.error for play in series])[1:-1].tolist()
+        is_minimum += complexity.valleys([play.out.error for play in series])[1:-1].tolist()
         is_flagged += flags(series, criterion)[1:-1]
     flagged, hits = list(compress(inner, is_flagged)), list(compress(is_minimum, is_flagged))
     base_rate = fmean(is_minimum) if inner else nan
@@ -142,7 +143,7 @@ def best_certified(series: Series) -> tuple[Play, float]:
     return series[best], bounds[best]
 
 
-def choice(plays: Sequence[Play], criterion: Criterion) -> Choice:
+def choice(plays: Sequence[Play], criterion: Criterion) -> Picking:
     every = all_series(plays)
     gradient, certified, largest, broken = [], [], [], 0
     for series in every:
@@ -153,7 +154,7 @@ def choice(plays: Sequence[Play], criterion: Criterion) -> Choice:
             certified.append(pick)
             largest.append(series[-1])
     both = [(one.out, other.out) for one, other in zip(certified, gradient, strict=True)]
-    return Choice(
+    return Picking(
         series=len(every),
         flagged_series=len(gradient),
         gradient=_picks(gradient),

@@ -1,1 +1,0 @@
-"""From the rounds played to wins, intervals, tests and the gradient markers."""

@@ -1,1 +1,0 @@
-"""The chapter's simulated experiment and its figures."""

@@ -1,1 +1,0 @@
-"""People as oracles: their rounds, and the server behind their page."""

@@ -1,1 +1,0 @@
-"""A study as words, figures, HTML and CSV."""
