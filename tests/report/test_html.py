@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from luckybox import Box, Condition, InputError, Multibox
 from luckybox.certificate import Certifier, remember
 from luckybox.guards import seal
-from luckybox.report.axes import lay_out
+from luckybox.report.axis import make_axis
 from luckybox.report.html import render_report
-from luckybox.report.pictures import picture_boxes
-from luckybox.table import Numbers, as_dataset, prepare
+from luckybox.report.pictures import lay_out, picture_boxes
+from luckybox.studio.pixels import STEPS, place
+from luckybox.table import Numbers, as_dataset, as_labels, prepare
 from tests.strategies import conditions, small_table
 
 HOSTILE = "<script>alert($\\frac$)</script>"
@@ -106,11 +107,33 @@ def test_the_reports_dots_lie_inside_its_box_exactly_when_their_rows_do(page):
     assert inside == [0, data.labels.counts.min()]
 
 
+def side(column, condition):
+    rows = np.arange(len(column))
+    return lay_out(column, as_labels(rows % 2), rows, Box(1, [condition]), np.random.default_rng(0))
+
+
+def test_the_report_puts_rows_where_the_studio_does():
+    data = as_dataset(*payments(0))
+    box = Box("ok", [Condition("amount", ">", 100)])
+    column, rows = data.table["amount"], np.arange(data.n_rows)
+    drawn = place(make_axis(column, "auto", data.labels), (0, 1), data.n_rows, 0) / STEPS
+    reported = lay_out(column, data.labels, rows, box, np.random.default_rng(0)).places
+    assert reported == pytest.approx(drawn, abs=2 / STEPS)
+
+
+def test_a_rare_level_that_the_box_names_has_a_band_and_a_tick():
+    column = as_labels([f"common{number % 60}" for number in range(600)] + ["rare"], "code")
+    shown = side(column, Condition("code", "in", ["rare"]))
+    [(start, end)] = shown.inside
+    assert np.flatnonzero((start < shown.places) & (shown.places < end)).tolist() == [600]
+    assert [text for at, text in shown.ticks.items() if start < at < end] == ["rare"]
+
+
 def test_rows_that_share_a_value_are_spread_out():
     column = Numbers("gain", np.append(np.zeros(900), np.arange(1.0, 101)))
-    axis = lay_out(column, [Condition("gain", "<=", 0)], np.random.default_rng(0))
+    axis = side(column, Condition("gain", "<=", 0))
     [(start, end)] = axis.inside
-    assert np.ptp(axis.places[:900]) > 0.2
+    assert np.ptp(axis.places[:900]) > 0.7 * (end - start) > 0.14
     assert ((start < axis.places) & (axis.places < end)).tolist() == (column.values == 0).tolist()
 
 
@@ -118,7 +141,7 @@ def test_rows_that_share_a_value_are_spread_out():
 @settings(max_examples=60)
 def test_a_dot_is_drawn_inside_the_box_exactly_when_its_row_is(condition):
     column = small_table(100)[condition.column]
-    axis = lay_out(column, [condition], np.random.default_rng(0))
+    axis = side(column, condition)
     passes = condition.bind(column)(slice(None))
     for place, inside in zip(axis.places, passes, strict=True):
         if inside:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.table import Categories, Column, Dates, Numbers
+from luckybox.table.outcome import Outcome
 from luckybox.table.shuffle import first_rows
 
 Scale = Literal["auto", "linear", "log", "quantile"]
@@ -36,13 +37,9 @@ _MOST_WHOLE_BANDS = 120
 _WIDEST_BAND = 0.25
 
 
-def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
-
-
 def class_colours(labels: Categories) -> list[str]:
     """By class code. The commonest is blue and the next is orange, so the rare one stands out."""
-    return [colour(rank) for rank in np.argsort(np.argsort(-labels.counts, kind="stable"))]
+    return [PALETTE[rank % len(PALETTE)] for rank in np.argsort(-labels.counts, kind="stable").argsort()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +53,19 @@ class Axis:
     whole: bool = False
     codes: tuple[int, ...] = ()
     """The category in each band. Any others share one more band at the end."""
+
+    def bands(self, cells: NDArray) -> tuple[Floats, Floats]:
+        """Where each value, or category's code, starts and ends. Beyond the stops it lies in the margin."""
+        if isinstance(self.column, Categories):
+            band_of = np.full(len(self.column.levels) + 1, len(self.stops) - 1)
+            band_of[list(self.codes)] = np.arange(len(self.codes))
+            return self.starts[band_of[cells]], self.ends[band_of[cells]]
+        # Halves, since the distance between two numbers may be too large for a number.
+        knots, places = self.stops.repeat(2) / 2, np.column_stack([self.starts, self.ends]).ravel()
+        at = np.interp(cells / 2, knots, places, self.gutter + _MARGIN / 2, 1 - _MARGIN / 2)
+        nearest = np.searchsorted(self.stops, cells).clip(max=len(self.stops) - 1)
+        on_stop = self.stops[nearest] == cells
+        return np.where(on_stop, self.starts[nearest], at), np.where(on_stop, self.ends[nearest], at)
 
     def to_wire(self) -> dict[str, Any]:
         column = self.column
@@ -113,7 +123,7 @@ def _of_categories(column: Categories, labels: Categories, named: Sequence[int])
     """The commonest levels, ordered by their share of the rarest class so that one drag takes the best."""
     codes = np.argsort(-column.counts, kind="stable")[:_MOST_LEVELS]
     codes = np.append(codes, np.setdiff1d(named, codes).astype(np.intp))
-    rarest = np.where(labels.counts > 0, labels.counts, len(labels)).argmin()
+    rarest = Outcome(labels).held[-1]
     hits = np.bincount(column.codes[labels.codes == rarest] + 1, minlength=len(column.levels) + 1)[1:]
     codes = codes[np.argsort(hits[codes] / np.maximum(column.counts[codes], 1), kind="stable")]
     n_bands = max(1, min(len(column.levels), len(codes) + 1))

@@ -3,15 +3,19 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luckybox.certificate import Certificate, wording
 from luckybox.guards.shortfall import shortfalls
-from luckybox.report.pictures import MOST_PICTURES, picture_boxes
+from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import render
-from luckybox.report.svg import placed
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level
 from luckybox.words import counted
+
+_WIDTH, _HEIGHT = 900, 640
+_LETTER = 12
+_COATS = 6
 
 
 def render_report(rules: Multibox, data: Dataset | None, certificate: Certificate) -> str:
@@ -45,7 +49,7 @@ def _pictures(rules: Multibox, data: Dataset, certificate: Certificate) -> list[
     boxes = {index + 1: rules.boxes[index] for index in sorted(largest[:MOST_PICTURES], reverse=True)}
     pictures = picture_boxes(list(boxes.values()), rules.table(data.table), data.labels)
     return [
-        (f"Box {number}: {box.name or box.label}", placed(picture))
+        (f"Box {number}: {box.name or box.label}", _placed(picture))
         for (number, box), picture in zip(boxes.items(), pictures, strict=True)
     ]
 
@@ -59,3 +63,33 @@ def _confusion(certificate: Certificate) -> dict[Level | None, np.ndarray]:
     if certificate.default is None:
         told[None] = np.maximum(0, totals - sum(told.values()))
     return told
+
+
+def _placed(picture: Picture) -> dict[str, Any]:
+    """A picture in pixels, for picture.html. Matplotlib would take a tenth of a second a box."""
+    left = 52 + _LETTER * max(map(len, picture.y.ticks.values()), default=0)
+    slant = 0.6 * _LETTER * max(map(len, picture.x.ticks.values())) if picture.is_crowded else 0
+    right, top, bottom = _WIDTH - 24, 8, round(_HEIGHT - 70 - slant)
+
+    def across(places: Any) -> NDArray[np.int_]:
+        return np.interp(places, (0, 1), (left, right)).round().astype(int)
+
+    def up(places: Any) -> NDArray[np.int_]:
+        return np.interp(places, (0, 1), (bottom, top)).round().astype(int)
+
+    return {
+        "picture": picture,
+        "size": (_WIDTH, _HEIGHT),
+        "frame": (left, top, right, bottom),
+        "x_ticks": zip(across(list(picture.x.ticks)), picture.x.ticks.values(), strict=True),
+        "y_ticks": zip(up(list(picture.y.ticks)), picture.y.ticks.values(), strict=True),
+        "dots": [(each.colour, _paths(across(each.x), up(each.y))) for each in picture.classes],
+        "rectangles": [(*across(x), *up(y)) for x, y in picture.rectangles],
+        "legend": picture.classes if len(picture.classes) <= MOST_IN_LEGEND else [],
+    }
+
+
+def _paths(x: NDArray[np.int_], y: NDArray[np.int_]) -> list[str]:
+    """A dot is a line of no length with round ends. A path is one coat of paint; crowds need several."""
+    dots = list(map("M{} {}h0".format, x.tolist(), y.tolist()))
+    return ["".join(dots[coat::_COATS]) for coat in range(min(_COATS, len(dots)))]

@@ -1,24 +1,39 @@
 """What the picture of a box shows: two of its columns, some rows, and the rectangles that it covers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
-from luckybox.report.axes import Axis, lay_out
-from luckybox.report.style import MUTED, colour, shortened
-from luckybox.rules import Box, cover
-from luckybox.table import Categories, Numbers, Table
+from luckybox.report.axis import Axis, Floats, class_colours, make_axis
+from luckybox.report.style import MUTED, shortened
+from luckybox.rules import Box, Condition, cover
+from luckybox.table import Categories, Column, Dates, Numbers, Table, position
+from luckybox.table.outcome import by_size
 
 MOST_PICTURES = 60
 MOST_IN_LEGEND = 8
 _MOST_DOTS = 4000
+_MICROSECONDS_A_DAY = 86_400e6
 _SEED = 2002_1998  # not 0, or a table generated from that seed would be sampled by its own values
 
 Stretch = tuple[float, float]
 Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Side:
+    """One column of a picture, on the studio's axis."""
+
+    title: str
+    places: Floats
+    """Where each row is drawn, from 0 to 1."""
+    ticks: dict[float, str]
+    inside: list[Stretch]
+    """The stretches that pass the box's conditions on this column."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +42,14 @@ class Dots:
 
     name: str
     colour: str
-    x: NDArray[np.float64]
-    y: NDArray[np.float64]
+    x: Floats
+    y: Floats
 
 
 @dataclass(frozen=True)
 class Picture:
-    x: Axis
-    y: Axis
+    x: Side
+    y: Side
     classes: list[Dots]
     """The commonest first, so that rare ones are drawn on top."""
     tint: str
@@ -60,7 +75,7 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
     random = np.random.default_rng(_SEED)
     # Most pictures find rows enough in one sample, and then need not sift the whole table.
     pool = _thinned(np.arange(table.n_rows), labels, 10 * _MOST_DOTS, random)
-    colours = {int(code): colour(rank) for rank, code in enumerate(np.argsort(-labels.counts, kind="stable"))}
+    colours = dict(enumerate(class_colours(labels)))
     for box in boxes:
         viewed = sorted(box.columns, key=lambda name: not isinstance(table[name], Numbers))[:2]
         others = Box(box.label, [each for each in box.conditions if each.column not in viewed])
@@ -70,15 +85,12 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
             rows if len(rows) > _MOST_DOTS else np.flatnonzero(passing), labels, _MOST_DOTS, random
         )
 
-        laid_out = [
-            lay_out(table[name].take(rows), [each for each in box.conditions if each.column == name], random)
-            for name in viewed
-        ]
-        spread = [Axis("", random.uniform(0.04, 0.96, len(rows)), {}, [(0, 1)], (0, 1)) for _ in range(2)]
+        laid_out = [lay_out(table[name], labels, rows, box, random) for name in viewed]
+        spread = [Side("", random.uniform(0.04, 0.96, len(rows)), {}, [(0, 1)]) for _ in range(2)]
         x, y = [*laid_out, *spread][:2]
         classes = [
-            Dots(shortened(labels.levels[code], 14), own_colour, x.places[own], y.places[own])
-            for code, own_colour in colours.items()
+            Dots(shortened(labels.levels[code], 14), colours[code], x.places[own], y.places[own])
+            for code in by_size(labels.counts)
             if (own := labels.codes[rows] == code).any()
         ]
         caption = f"{box.label} if {box.text}."
@@ -87,6 +99,84 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
         if len(rows) < np.count_nonzero(passing):
             caption += " Common classes are thinned."
         yield Picture(x, y, classes, colours.get(labels.code_of.get(box.label, -1), MUTED), caption)
+
+
+def lay_out(column: Column, labels: Categories, rows: Rows, box: Box, random: np.random.Generator) -> Side:
+    conditions = [each for each in box.conditions if each.column == column.name]
+    listed = [value for each in conditions if each.is_set for value in each.value]
+    if isinstance(column, Categories):
+        named = [column.code_of[value] for value in listed if value in column.code_of]
+        axis, cells = make_axis(column, "auto", labels, named), column.codes[rows]
+        others = np.setdiff1d(np.arange(len(column.levels)), axis.codes)[:1]
+        probes: Column = replace(column, codes=np.array([*axis.codes, *others], dtype=np.int32))
+        cuts = np.array([axis.gutter, *axis.starts[1:], 1])
+        ticks = _spaced(axis, _level_ticks(axis, column, named), 0.045)
+    else:
+        axis, cells = make_axis(column, "auto", labels), column.values[rows]
+        listed = [value for value in listed if not isinstance(value, str)]
+        marks = np.unique([*(position(each.value) for each in conditions if each.is_edge), *listed])
+        # A probe for each mark, and for the stretch on either side of it. A listed value needs some width.
+        probes = replace(
+            column, values=np.append(-np.inf, np.ravel([marks, np.nextafter(marks, np.inf)], "F"))
+        )
+        starts, ends = axis.bands(marks)
+        slack = np.where(np.isin(marks, listed) & (starts == ends), 0.004, 0)
+        cuts = np.array([axis.gutter, *np.ravel([starts - slack, ends + slack], "F"), 1])
+        ticks = _spaced(axis, _date_ticks(axis) if isinstance(column, Dates) else _number_ticks(axis), 0.11)
+    starts, ends = axis.bands(cells)
+    missing = column.take(rows).missing()
+    starts[missing], ends[missing] = 0, axis.gutter
+    inside = _passing(probes, conditions, cuts)
+    if axis.gutter and all(each.passes_missing for each in conditions):
+        joined = inside.pop(0)[1] if inside and inside[0][0] == axis.gutter else axis.gutter
+        inside.insert(0, (0, joined))
+    places = starts + random.uniform(0.1, 0.9, len(rows)) * (ends - starts)
+    return Side(shortened(column.name), places, ticks, inside)
+
+
+def _passing(probes: Column, conditions: Sequence[Condition], cuts: Floats) -> list[Stretch]:
+    """Probe i stands for the stretch from cut i to cut i + 1. Neighbours that pass are joined."""
+    passes = np.all([condition.bind(probes)(slice(None)) for condition in conditions], axis=0)
+    changes = np.flatnonzero(np.diff(passes, prepend=False, append=False))
+    return [(float(start), float(end)) for start, end in cuts[changes].reshape(-1, 2)]
+
+
+def _spaced(axis: Axis, wanted: Sequence[tuple[float, str]], gap: float) -> dict[float, str]:
+    """Of values and their texts, the most wanted first, those that have room."""
+    ticks = {axis.gutter / 2: "n/a"} if axis.gutter else {}
+    for value, text in wanted:
+        at = float(np.mean(axis.bands(np.array([value]))))
+        is_shown = bool(axis.codes) or axis.stops[0] <= value <= axis.stops[-1]
+        if is_shown and all(abs(at - other) > gap for other in ticks):
+            ticks[at] = text
+    return ticks
+
+
+def _level_ticks(axis: Axis, column: Categories, named: Sequence[int]) -> list[tuple[float, str]]:
+    codes = sorted(axis.codes, key=lambda code: (code not in named, -column.counts[code]))
+    ticks: list[tuple[float, str]] = [(code, shortened(column.levels[code], 16)) for code in codes]
+    return [*ticks, (-1, "(others)")] if len(codes) < len(column.levels) else ticks
+
+
+def _date_ticks(axis: Axis) -> list[tuple[float, str]]:
+    locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+    days = locator.tick_values(*dates.num2date(axis.stops[[0, -1]] / _MICROSECONDS_A_DAY + [0, 1e-4]))
+    texts = dates.AutoDateFormatter(locator).format_ticks(list(days))
+    return [(day * _MICROSECONDS_A_DAY, text) for day, text in zip(days, texts, strict=True)]
+
+
+def _number_ticks(axis: Axis) -> list[tuple[float, str]]:
+    if axis.scale == "linear":
+        quarters = axis.stops[[0, -1]] / 4 if np.abs(axis.stops).max() > 1e300 else axis.stops[[0, -1]]
+        values = list(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole).tick_values(*quarters))
+    else:
+        # Values with a wide band, then powers of ten, then the stops with ever more digits.
+        stops = axis.stops[np.abs(axis.stops) >= 1] if axis.whole else axis.stops
+        values = [*axis.stops[axis.ends - axis.starts > 0.04], 0.0]
+        if axis.scale == "log":
+            values += [np.sign(stop) * 10 ** np.floor(np.log10(abs(stop))) for stop in stops if stop]
+        values += [float(f"{stop:.{digits}g}") for digits in (1, 2, 4, 10) for stop in stops]
+    return [(value, f"{value:z,.10g}") for value in dict.fromkeys(values)]
 
 
 def _thinned(rows: Rows, labels: Categories, count: int, random: np.random.Generator) -> Rows:

@@ -8,8 +8,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#555555")
-"""Told apart with any common colour blindness."""
+from luckybox.report.axis import PALETTE
+
 INK, MUTED, RULE = "#1c2430", "#667085", "#d9dee7"
 
 

@@ -16,6 +16,7 @@ from pydantic import Field
 
 from luckybox.errors import InputError
 from luckybox.oracles.sample import AXES, Sample
+from luckybox.report.axis import PALETTE
 from luckybox.rules import Box, Multibox
 from luckybox.studio.scene import Scenes
 from luckybox.studio.wire import Json, Message, WireCondition
@@ -86,7 +87,7 @@ class Participants:
             where = "WHERE player = ? AND step = ?"
             store.query(f"UPDATE tasks SET shown_at = ? {where} AND shown_at IS NULL", _now(), name, step)
             last = store.query(f"SELECT boxes FROM edits {where} ORDER BY edit DESC LIMIT 1", name, step)
-        about = {"name": name, "step": step, "steps": steps}
+        about = {"name": name, "step": step, "steps": steps, "colors": PALETTE[:2]}
         if step > steps:
             return about | {"results": self._results(player)}
         return about | {

@@ -153,12 +153,12 @@ def acc_by_complexity() -> Captioned:
 def acc_by_samples() -> Captioned:
     figure, axes = _single("Figure 10.4: acc, with the complexity held at 10 bits")
     samples = range(1, 301)
-    for share, name in (
+    for sampled, name in (
         (1, "every cell sampled"),
         (0.75, "three cells in four"),
         (0.05, "one cell in twenty"),
     ):
-        values = [complexity.acc(covered, covered / share, 10) for covered in samples]
+        values = [complexity.acc(covered, covered / sampled, 10) for covered in samples]
         (line,) = axes.plot(samples, values, linewidth=2)
         end = samples[-1], values[-1]
         axes.annotate(

@@ -56,7 +56,7 @@ class Comparison:
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of each bound against the number of rows."""
-        from luckybox.report.bounds import plot_bounds
+        from luckybox.report.figures import plot_bounds
 
         return plot_bounds(self)
 

@@ -5,12 +5,11 @@
  */
 
 import { h, render } from "/static/studio/dom.js";
-import { PALETTE } from "/static/studio/plot/paint.js";
 import { Plot } from "/static/studio/plot/plot.js";
 import { resultsView } from "./results.js";
 import { Session } from "./session.js";
 
-const CLASSES = ["Blue", "Orange"].map((name, code) => ({ name, color: PALETTE[code] }));
+const CLASSES = ["Blue", "Orange"].map((name) => ({ name, color: "" }));
 const MOST_BOXES = 200;
 
 /** @type {State | null} */ let state = null;
@@ -85,6 +84,7 @@ function start(next) {
   if (next.step === state?.step) return;
   [state, selected, finishing] = [next, null, false];
   drawings = [(next.boxes ?? []).map((box) => ({ ...box, id: String(++lastId) }))];
+  for (const [code, color] of next.colors.entries()) CLASSES[code].color = color;
   show();
   if (next.scene) plot.show(next.scene, CLASSES);
 }

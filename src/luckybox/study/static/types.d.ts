@@ -18,6 +18,7 @@ export interface State {
   name: string;
   step: number;
   steps: number;
+  colors: string[];
   scene?: Scene;
   boxes?: Omit<PlotBox, "id">[];
   continues?: boolean;
