@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from luckybox.errors import InputError
@@ -30,8 +29,6 @@ class Choice:
     """Trimmed, and without those that stand for no value."""
     wanted: Kind | None
     """The kind that some rules test it as."""
-    decimal_marks: Callable[[], set[str]]
-    """Those that some column of the table shows beyond doubt."""
     remark: str = ""
 
     def form(self) -> Form:
@@ -99,7 +96,7 @@ class Choice:
             dotted = [cell for cell in self.cells if "." in cell]
             if not dotted:
                 return
-            marks, separator = self.decimal_marks(), self.source.separator
+            marks, separator = self.source.decimal_marks, self.source.separator
             is_suspect = separator == ";" or (separator == "\t" and len(dotted) < len(self.cells))
             if "," in marks or (is_suspect and not marks):
                 raise self._ambiguous(dotted[0], "--decimal .", "--decimal ,")

@@ -1,10 +1,12 @@
 """CSV and its kin: the encoding, the separator, and which row is the header."""
 
+import codecs
 import csv
 import gzip
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -25,6 +27,8 @@ looks_like_number = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*").fullmatch
 _DIALECT = """header = false, quote = '"', escape = '"', comment = '', hive_partitioning = false"""
 _HEAD_CHARACTERS = 1 << 21
 _HEAD_ROWS = 40
+_REMEMBERED_NAMES = 8
+_USUAL_SEPARATORS = ",;|\t"
 _SPACES_ONLY = re.compile(r"\n +\r?\n")
 
 
@@ -36,10 +40,16 @@ class Layout:
     """SQL for the rows below the header, as text in the columns c0, c1, ..."""
     characters_per_row: float
     notes: list[str]
+    options: ReadOptions
+    """Those given, and the remembered ones that suit this file."""
 
 
-def layout(database: "DuckDBPyConnection", path: Path, options: ReadOptions, scratch: Path) -> Layout:
+def layout(
+    database: "DuckDBPyConnection", path: Path, options: ReadOptions, remembered: ReadOptions, scratch: Path
+) -> Layout:
     """How a delimited file is laid out. DuckDB finds the separator and reads the rows, strictly."""
+    if not options.encoding and remembered.encoding and _suits(remembered.encoding, path):
+        options = replace(options, encoding=remembered.encoding)
     with _open(path, options.encoding) as file:
         head = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
         uneven = isinstance(file.newlines, tuple) or _SPACES_ONLY.search(head)
@@ -47,15 +57,20 @@ def layout(database: "DuckDBPyConnection", path: Path, options: ReadOptions, scr
         raise InputError(f"The table {path.name} is empty.")
     if "\0" in head[:4]:
         raise InputError(f"Cannot read {path.name}: {NOT_UTF8}.")
-    check_column_count(1 + max(map(head.splitlines()[0].count, ",;|\t")))  # before the sniffer chokes on it
+    check_column_count(
+        1 + max(map(head.splitlines()[0].count, _USUAL_SEPARATORS))
+    )  # before the sniffer chokes on it
     csv.field_size_limit(max(csv.field_size_limit(), _HEAD_CHARACTERS))
+    if not options.separator and remembered.separator and _splits_best(remembered.separator, head):
+        options = replace(options, separator=remembered.separator)
     separator = options.separator or _sniff(database, head, scratch / "head.csv")
     if options.encoding or uneven:  # DuckDB reads only UTF-8, with one kind of line end
         with _open(path, options.encoding) as file:
             rows = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=separator == " ")
             path = write_rows(rows, scratch / "rewritten.csv", separator)
-    rows = csv.reader(StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator == " ")
-    leading = list(islice(rows, max(_HEAD_ROWS, options.header_row or 0)))
+    leading = _leading_rows(head, separator, options.header_row or remembered.header_row or 0)
+    if not options.header_row:
+        options = replace(options, header_row=_row_naming(remembered.header_names, leading))
     header_row = options.header_row or _find_header(leading) + 1
     if header_row > len(leading) or not (header := leading[header_row - 1]):
         raise InputError(f"Row {header_row} is empty, so it is not the header; check --header-row.")
@@ -66,8 +81,11 @@ def layout(database: "DuckDBPyConnection", path: Path, options: ReadOptions, scr
         f"skip = {header_row}, columns = {columns}, allow_quoted_nulls = false, "
         f"compression = '{'gzip' if _is_gzip(path) else 'none'}', parallel = {_ends_in_short_line(path)})"
     )
+    if options.header_row:
+        options = replace(options, header_names=[cell for cell in header if cell.strip()][:_REMEMBERED_NAMES])
     notes = [] if options.header_row else _doubts(header, header_row)
-    return Layout(header, separator, scan, len(head) / max(1, head.count("\n"), head.count("\r")), notes)
+    n_lines = max(1, head.count("\n"), head.count("\r"))
+    return Layout(header, separator, scan, len(head) / n_lines, notes, options)
 
 
 def write_rows(rows: Iterable[Sequence[str]], path: Path, separator: str = ",") -> Path:
@@ -84,6 +102,41 @@ def _open(path: Path, encoding: str | None) -> TextIO:
         return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}; try cp1252, latin-1 or utf-16.") from None
+
+
+def _suits(encoding: str, path: Path) -> bool:
+    """Whether to read a later file in a remembered encoding. Other text is hardly ever valid UTF-8."""
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        return True
+    try:
+        with _open(path, None) as file:
+            is_utf16 = "\0" in file.read(4)
+            while file.read(_HEAD_CHARACTERS):
+                pass
+    except UnicodeError:
+        return True
+    return is_utf16
+
+
+def _leading_rows(head: str, separator: str, n_above: int = 0) -> list[list[str]]:
+    rows = csv.reader(StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator == " ")
+    return list(islice(rows, max(_HEAD_ROWS, n_above)))
+
+
+def _splits_best(separator: str, head: str) -> bool:
+    """Whether no usual separator cuts more rows into one number of cells."""
+
+    def n_even(candidate: str) -> int:
+        widths = Counter(len(row) for row in _leading_rows(head, candidate) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    return n_even(separator) >= max(1, *map(n_even, _USUAL_SEPARATORS))
+
+
+def _row_naming(names: Sequence[str], rows: list[list[str]]) -> int | None:
+    """The number of the first row that has the most of `names`, if that is over half of them."""
+    shared = [len(set(names).intersection(row)) for row in rows]
+    return shared.index(max(shared)) + 1 if 2 * max(shared) > len(set(names)) else None
 
 
 def _is_gzip(path: Path) -> bool:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -19,10 +18,8 @@ from luckybox.table.screening import folded, listing
 
 Result = TypeVar("Result")
 
-_HEAD_CELLS = 50_000
 _SAMPLE_ROWS = 1_000
 _MOST_NOTES_OF_A_KIND = 5
-_shows_decimal_mark = re.compile(r" *-?(?:[0-9.]+(?=,)|[0-9,]+(?=[.]))([.,])(?:\d\d?|\d{4,}) *").fullmatch
 _respelt = re.compile(r"0*(\d+)(?:\.0*)?|(.*)[ t]00:00:00").fullmatch
 _CLOCK_TYPES = ("TIME", "TIME_NS")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -45,7 +42,7 @@ class Settler:
 
     def __init__(self, source: Source, needs: Mapping[str, Need], optional: Collection[str] = ()) -> None:
         self.source = source
-        self.as_text = set(map(source.find, source.options.text))
+        self.as_text = source.text_columns
         self._needs = defaultdict(Need, needs)
         self._optional = optional
         self._forms: dict[str, Form] = {}
@@ -159,16 +156,18 @@ class Settler:
         if wanted == "text":
             self._remarks[name] = self._near_miss(name)
         elif self.source.is_typed and not wanted:
-            cells = sorted(self._counted(self._head[name]))
+            cells = sorted(self._counted(self.source.head[self.source.aliases[name]]))
             self._remarks[name] = (
                 clock_warning(name) if are_clock_times(cells) else text_warning(name, cells) or ""
             )
         else:
             choice = self._choice(name)
             form = choice.form()
-            keeps_na = form.kind == "text" and "NA" in self._sample(name)
-            kept = f"'NA' is kept as a value of {name!r}; --missing NA reads it as missing." * keeps_na
-            self._remarks[name] = choice.remark or kept
+            self._remarks[name] = choice.remark
+            if not choice.remark and form.kind == "text" and "NA" in self._sample(name):
+                self._remarks[name] = (
+                    f"'NA' is kept as a value of {name!r}; --missing NA reads it as missing."
+                )
             return form
         return cell_formats.TEXT
 
@@ -176,7 +175,7 @@ class Settler:
         cells = self._sample(name).copy()
         for cell in list(filter(cell_formats.is_missing, cells)):
             del cells[cell]
-        return Choice(self.source, name, cells, self._needs[name].kind, lambda: self._decimal_marks)
+        return Choice(self.source, name, cells, self._needs[name].kind)
 
     def _near_miss(self, name: str) -> str:
         listed = self._needs[name].listed
@@ -205,9 +204,9 @@ class Settler:
 
     def _sample(self, name: str) -> Counter[str]:
         if name not in self._samples:
-            self._samples[name] = self._counted(self._head[name])
+            self._samples[name] = self._counted(self.source.head[self.source.aliases[name]])
             if all(map(cell_formats.is_missing, self._samples[name])) and not self._needs[name].kind:
-                self._samples[name] += self._counted(self._further_down[name])
+                self._samples[name] += self._counted(self._further_down[self.source.aliases[name]])
         return self._samples[name]
 
     def _counted(self, cells: Iterable[str | None]) -> Counter[str]:
@@ -217,30 +216,14 @@ class Settler:
         return counts
 
     @cached_property
-    def _head(self) -> dict[str, Sequence[str | None]]:
-        names = list(filter(self._is_text, self.source.aliases))
-        n_rows = min(_SAMPLE_ROWS, max(100, _HEAD_CELLS // len(names)))
-        aliases = ", ".join(self.source.aliases[name] for name in names)
-        rows = self.source.database.execute(f"SELECT {aliases} FROM raw LIMIT {n_rows}").fetchall()
-        return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
-
-    @cached_property
     def _further_down(self) -> dict[str, Sequence[str | None]]:
         """For the columns that are empty at the top, their least and greatest cells, all in one pass."""
-        names = [
-            name
-            for name, cells in self._head.items()
-            if all(map(cell_formats.is_missing, self._counted(cells)))
-        ]
-        ends = ", ".join("[min({0}), max({0})]".format(self.source.aliases[name]) for name in names)
+        head = self.source.head
+        aliases = [alias for alias in head if all(map(cell_formats.is_missing, self._counted(head[alias])))]
+        ends = ", ".join(f"[min({alias}), max({alias})]" for alias in aliases)
         return dict(
-            zip(names, self.source.database.execute(f"SELECT {ends} FROM raw").fetchall()[0], strict=True)
+            zip(aliases, self.source.database.execute(f"SELECT {ends} FROM raw").fetchall()[0], strict=True)
         )
-
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        cells = filter(None, chain.from_iterable(self._head.values()))
-        return {found[1] for found in map(_shows_decimal_mark, cells) if found}
 
 
 def _gist(text: str) -> str:

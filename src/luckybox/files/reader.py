@@ -124,6 +124,17 @@ class Reader:
         unshuffled = few.take(np.argsort(first_rows(len(places), _GLIMPSED_ROWS)))
         return f"{self.n_labelled}:{glimpse(unshuffled).partition(':')[2]}"
 
+    def columns_at(self, places: Sequence[int] | NDArray[np.integer], names: Sequence[str]) -> Dataset:
+        """The labelled rows at `places`, in that order, with only the columns `names` and the labels."""
+        distinct, order = np.unique(np.asarray(places, dtype=np.intp), return_inverse=True)
+        return self._columns_of(self._rows_at(distinct), names).take(order)
+
+    def first_labelled(self, n_rows: int, names: Sequence[str]) -> Dataset:
+        """`columns_at` for the first `n_rows` labelled rows. Below those, only the labels are read."""
+        query = f"CREATE OR REPLACE TABLE top AS FROM {self.labelled_rows()} LIMIT {n_rows}"
+        self.run(lambda: self.source.database.execute(query))
+        return self._columns_of("top", names)
+
     def label_sql(self) -> str:
         """SQL for a row's label, as `labels` takes it."""
         if self.target.expression is None:
@@ -189,6 +200,14 @@ class Reader:
         query = f"FROM {self.labelled_rows()} SEMI JOIN places USING (place) ORDER BY place"
         self.run(lambda: database.execute(f"CREATE OR REPLACE TABLE chosen AS {query}"))
         return "chosen"
+
+    def _columns_of(self, rows: str, names: Sequence[str]) -> Dataset:
+        columns, numbered = self.run(lambda: fetch(self.settler, names, {"label": self.label_sql()}, rows))
+        codes, cells = numbered["label"]
+        # What a label means, and which spelling is kept, depends on the whole table.
+        label_of = self.labels({each.cell: each.n_rows for each in self.spellings})
+        labels = recoded(self.target.name, codes, [label_of[cell] for cell in cells])
+        return Dataset(Table(columns, len(labels)), labels)
 
     def _dataset(self, rows: str) -> Dataset:
         columns, labels, groups = self._fetch(rows)

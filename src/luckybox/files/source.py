@@ -10,9 +10,11 @@ import re
 import shutil
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Self
@@ -25,7 +27,7 @@ from luckybox.table.database import as_relation, connect, file_literal, first_li
 from luckybox.table.dataset import Dataset
 from luckybox.table.frames import check_column_count
 from luckybox.table.read_options import ReadOptions
-from luckybox.table.screening import listing, look_alikes
+from luckybox.table.screening import folded, listing, look_alikes
 from luckybox.table.target import find_column
 
 PARQUET = (".parquet", ".pq", ".parq")
@@ -35,11 +37,19 @@ _UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", "
 _LOADED_CELLS = 20_000_000
 """Text tables up to this size are parsed once and kept. Larger ones are parsed again for each query."""
 _GZIP_RATIO = 4
+_HEAD_CELLS = 50_000
+_shows_decimal_mark = re.compile(r" *-?(?:[0-9.]+(?=,)|[0-9,]+(?=[.]))([.,])(?:\d\d?|\d{4,}) *").fullmatch
+_day_and_month = re.compile(r" *(\d\d?)[-/.](\d\d?)[-/.]\d{4}\b").match
 _NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|not enough space")
 
 
 class Source:
-    """Use it in a `with` block, which removes its scratch files."""
+    """An open table. Use it in a `with` block, which removes its scratch files.
+
+    `options` are what the user says now, and win. `remembered` are those that some rules were made with.
+    Of these, what is about values always applies, and what is about one file's layout applies only where
+    this file bears it out. The attribute `options` holds all that is in force.
+    """
 
     header: list[str]
     """The column names as the file spells them."""
@@ -48,9 +58,15 @@ class Source:
     as_json: str = ""
     """For a JSON file, SQL for its rows with each value as it was written, where `raw` has text."""
 
-    def __init__(self, table: str | os.PathLike[str] | Dataset, options: ReadOptions | None = None) -> None:
+    def __init__(
+        self,
+        table: str | os.PathLike[str] | Dataset,
+        options: ReadOptions | None = None,
+        remembered: ReadOptions | None = None,
+    ) -> None:
         self.title = "the example" if isinstance(table, Dataset) else str(table)
-        self.options = options or ReadOptions()
+        self._given, self._remembered = options or ReadOptions(), remembered or ReadOptions()
+        self.options = self._given.with_values_of(self._remembered)
         self.notes: list[str] = []
         self.is_typed = self.is_loaded = False
         self.separator = self.usual_target = ""
@@ -63,7 +79,11 @@ class Source:
                 self._open_files(_find_files(self.title))
             self.aliases = {name: f"c{place}" for place, name in enumerate(self._names())}
             self.types = dict(zip(self.aliases, map(str, self.database.sql("FROM raw").types), strict=True))
-            self.usual_target = self.usual_target or "target" * ("target" in map(str.lower, self.aliases))
+            if not self.usual_target and "target" in map(str.lower, self.aliases):
+                self.usual_target = "target"
+            self._recall_cell_formats()
+            if recalled := [each for each in self.options.as_typed() if each not in self._given.as_typed()]:
+                self.notes.append(f"Read as when the rules were made: {' '.join(recalled)}.")
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -81,6 +101,29 @@ class Source:
         """How many bytes DuckDB finds that this process may use."""
         size, unit = self.database.execute("SELECT current_setting('memory_limit')").fetchall()[0][0].split()
         return float(size) * 1024 ** "bKMGTP".index(unit[0])
+
+    @property
+    def text_columns(self) -> set[str]:
+        """Those that --text names. A later file may lack a remembered one."""
+        held = set(map(folded, self.aliases))
+        return {
+            self.find(name) for name in self.options.text if name in self._given.text or folded(name) in held
+        }
+
+    @cached_property
+    def head(self) -> dict[str, Sequence[str | None]]:
+        """The first cells of each text column, by its alias."""
+        aliases = [alias for name, alias in self.aliases.items() if self.types[name] == "VARCHAR"]
+        if not aliases:
+            return {}
+        n_rows = min(1_000, max(100, _HEAD_CELLS // len(aliases)))
+        rows = self.database.execute(f"SELECT {', '.join(aliases)} FROM raw LIMIT {n_rows}").fetchall()
+        return dict(zip(aliases, zip(*rows, strict=True) if rows else [()] * len(aliases), strict=True))
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those that the top of some column shows beyond doubt."""
+        return {found[1] for found in map(_shows_decimal_mark, self._head_cells()) if found}
 
     def count(self, rows: str = "raw") -> int:
         return self.database.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
@@ -113,9 +156,10 @@ class Source:
         try:
             yield
         except InputError as error:
-            unsplit = bool(self.separator) and len(self.header) == 1
-            alone = ["The table has only one column; check --separator."] * unsplit
-            raise InputError(" ".join([str(error), *self.notes, *alone])) from None
+            sentences = [str(error), *self.notes]
+            if self.separator and len(self.header) == 1:
+                sentences.append("The table has only one column; check --separator.")
+            raise InputError(" ".join(sentences)) from None
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -135,6 +179,23 @@ class Source:
                     f"--out and in {gettempdir()}."
                 ) from None
             raise InputError(f"Cannot read {self.title}: {_cause(error)}.") from None
+
+    def _head_cells(self) -> Iterator[str]:
+        return filter(None, chain.from_iterable(self.head.values()))
+
+    def _recall_cell_formats(self) -> None:
+        """Take up the remembered decimal mark and order of dates, unless the file shows only the other."""
+        decimal, dates = self._remembered.decimal, self._remembered.dates
+        if decimal and not self.options.decimal:
+            marks = self.decimal_marks or ({"."} if self.as_json else {decimal})
+            if decimal in marks:
+                self.options = replace(self.options, decimal=decimal)
+        if dates and not self.options.dates:
+            pairs = [found.groups() for found in map(_day_and_month, self._head_cells()) if found]
+            orders = {"day-first" for first, _ in pairs if int(first) > 12}
+            orders |= {"month-first" for _, second in pairs if int(second) > 12}
+            if dates in orders or not orders or "%" in dates:
+                self.options = replace(self.options, dates=dates)
 
     def _open_dataset(self, data: Dataset) -> None:
         columns = [*data.table, data.labels]
@@ -158,13 +219,13 @@ class Source:
                 f"Cannot read {suffix} files; save the table as CSV, Parquet, JSON Lines or xlsx."
             )
         else:
-            self._open_delimited(files[0], self.options)
+            self.options = self._open_delimited(files[0], self.options, self._remembered)
 
     def _open_parquet(self, paths: list[Path]) -> None:
         self.database.execute("SET parquet_metadata_cache = true")
         files = f"[{', '.join(map(file_literal, paths))}]"
         # Folders named like year=2024 are columns, unless the user named one file.
-        hive = ", hive_partitioning = false" * Path(self.title).is_file()
+        hive = ", hive_partitioning = false" if Path(self.title).is_file() else ""
         scan = f"read_parquet({files}, union_by_name = true{hive})"
         query = f"SELECT name, count(DISTINCT file_name) FROM parquet_schema({files}) GROUP BY name"
         n_files = dict(self.database.sql(query).fetchall())
@@ -196,25 +257,33 @@ class Source:
         self._load(f"read_json({file}, columns = {as_text})", _text_size(path) / (12 * len(self.header)))
 
     def _open_workbook(self, path: Path) -> None:
-        rows, note = workbooks.sheet_rows(path, self.options)
-        self.notes += [note] * bool(note)
+        # A sheet's numbers are written out with this mark, so it cannot misread them.
+        self.options = replace(self.options, decimal=self.options.decimal or self._remembered.decimal)
+        rows, notes, options = workbooks.sheet_rows(path, self.options, self._remembered)
+        self.notes += notes
         copy = delimited.write_rows(rows, self.scratch / "sheet.csv")
-        self._open_delimited(copy, replace(self.options, separator=",", encoding=None))
+        of_copy = self._open_delimited(
+            copy, replace(options, separator=",", encoding=None), replace(self._remembered, encoding=None)
+        )
+        self.options = replace(of_copy, separator=options.separator, encoding=options.encoding)
         self.separator = ""
 
-    def _open_delimited(self, path: Path, options: ReadOptions) -> None:
+    def _open_delimited(self, path: Path, options: ReadOptions, remembered: ReadOptions) -> ReadOptions:
+        """Returns the options in force."""
         if not path.is_file():  # a pipe can be read only once
             with path.open("rb") as pipe, (path := self.scratch / "piped.csv").open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
-        layout = delimited.layout(self.database, path, options, self.scratch)
+        layout = delimited.layout(self.database, path, options, remembered, self.scratch)
         self.header, self.separator = layout.header, layout.separator
         self.notes += layout.notes
-        self._load(layout.scan, _text_size(path) / layout.characters_per_row)
+        totals = options.totals or remembered.totals
+        self._load(layout.scan, _text_size(path) / layout.characters_per_row, always=totals == "drop")
         if self.is_loaded:
-            self.notes += settle_totals(self.database, len(self.header), options.totals)
+            self.notes += settle_totals(self.database, len(self.header), options.totals, remembered.totals)
+        return replace(layout.options, totals=totals)
 
-    def _load(self, scan: str, n_rows: float) -> None:
-        self.is_loaded = n_rows * len(self.header) <= _LOADED_CELLS or self.options.totals == "drop"
+    def _load(self, scan: str, n_rows: float, always: bool = False) -> None:
+        self.is_loaded = always or n_rows * len(self.header) <= _LOADED_CELLS
         self._define("TABLE" if self.is_loaded else "VIEW", scan)
         self.n_rows = self.count() if self.is_loaded else n_rows
 
@@ -236,7 +305,8 @@ class Source:
                 )
             while seen[name] > 1 and names[place] in taken:
                 names[place] = f"{name}_{seen[name]}"
-                seen[name] += names[place] in taken
+                if names[place] in taken:
+                    seen[name] += 1
             taken.add(names[place])
         return names
 

@@ -14,23 +14,31 @@ if TYPE_CHECKING:
 _names_a_total = re.compile(r"(?i)\s*((grand |sub ?)?tota(l|ls|le|ux)|sum|summe|gesamt)\s*:?\s*").fullmatch
 
 
-def settle_totals(database: "DuckDBPyConnection", n_columns: int, choice: str | None) -> list[str]:
-    """Drop or keep the last row of the table `raw`, and never guess if it looks like totals. Gives notes."""
+def settle_totals(
+    database: "DuckDBPyConnection", n_columns: int, given: str | None, remembered: str | None
+) -> list[str]:
+    """Drop or keep the last row of the table `raw`, and never guess if it looks like totals. Gives notes.
+
+    A later file may have no totals, so a `remembered` choice drops only a row that shows some sign of it.
+    """
     aliases = [f"c{place}" for place in range(n_columns)]
     last = database.sql(
         f"SELECT rowid, * FROM raw WHERE rowid >= (SELECT max(rowid) - 1000 FROM raw) "
         f"AND trim(concat({', '.join(aliases)})) <> '' ORDER BY rowid DESC LIMIT 1"
     ).fetchall()
-    if not last or choice == "keep":
+    if not last or given == "keep":
         return []
     place, *cells = last[0]
     present = {alias: cell for alias, cell in zip(aliases, cells, strict=True) if cell and cell.strip()}
     row = f"The last row ({listing(present.values(), 3)})"
-    if choice == "drop":
+    query = f"SELECT {_evidence(present)} FROM raw WHERE rowid < {place} LIMIT 1"
+    evidence = sum(found or 0 for (found,) in database.sql(query).fetchall())
+    if given == "drop" or (remembered == "drop" and evidence >= 1):
         database.execute(f"DELETE FROM raw WHERE rowid >= {place}")
         return [f"{row} was dropped as a row of totals."]
-    query = f"SELECT {_evidence(present)} >= 2 FROM raw WHERE rowid < {place} LIMIT 1"
-    if database.sql(query).fetchall() == [(True,)]:
+    if evidence >= 2 and remembered == "keep":
+        return [f"{row} looks like a row of totals, and is kept; --totals drop leaves it out."]
+    if evidence >= 2:
         raise InputError(
             f"{row} looks like a row of totals; say --totals drop, or --totals keep if it is data."
         )

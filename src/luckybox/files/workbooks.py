@@ -1,6 +1,7 @@
 """One sheet of a workbook as rows of text, to be read as a CSV file is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -9,13 +10,17 @@ from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import listing
 
 
-def sheet_rows(path: Path, options: ReadOptions) -> tuple[Iterator[list[str]], str]:
-    """The cells of one sheet of a workbook as text, and what to tell the user about the choice of sheet."""
+def sheet_rows(
+    path: Path, options: ReadOptions, remembered: ReadOptions
+) -> tuple[Iterator[list[str]], list[str], ReadOptions]:
+    """The cells of one sheet as text, notes on the choice of sheet, and the options in force."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
+            if not options.sheet and remembered.sheet in names:
+                options = replace(options, sheet=remembered.sheet)
             if options.sheet not in (None, *names):
                 raise unknown("sheet", str(options.sheet), names)
             has_merges = path.suffix.lower() != ".ods"
@@ -34,9 +39,10 @@ def sheet_rows(path: Path, options: ReadOptions) -> tuple[Iterator[list[str]], s
     except CalamineError as error:
         raise InputError(f"Cannot read {path.name} as a workbook ({error}); save it again.") from None
     others = [name for name in names if name != sheet.name and not options.sheet]
-    note = f"Read sheet {sheet.name!r}; --sheet chooses another: {listing(others)}." if others else ""
+    notes = [f"Read sheet {sheet.name!r}; --sheet chooses another: {listing(others)}."] if others else []
     decimal = options.decimal or "."
-    return ([_as_text(cell, decimal) for cell in row] for row in chain(repeat((), above), rows)), note
+    texts = ([_as_text(cell, decimal) for cell in row] for row in chain(repeat((), above), rows))
+    return texts, notes, options
 
 
 def _as_text(cell: object, decimal: str) -> str:

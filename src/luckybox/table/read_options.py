@@ -1,7 +1,8 @@
 """The user's word on what a file leaves open."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 from luckybox.errors import InputError
 
@@ -22,8 +23,13 @@ class ReadOptions:
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
     label_case: str | None = None
+    header_names: Sequence[str] = ()
+    """No option, but the first names in the row that `header_row` chose, to find it by in a later file."""
 
     def __post_init__(self) -> None:
+        for name in ("unit", "missing", "text", "header_names"):
+            listed = getattr(self, name)
+            object.__setattr__(self, name, (listed,) if isinstance(listed, str) else tuple(listed))
         choices = {"totals": ("drop", "keep"), "decimal": (".", ","), "label_case": ("merge", "keep")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
@@ -36,3 +42,26 @@ class ReadOptions:
             raise InputError("--separator takes one character, such as ';', or the word tab.")
         if self.header_row is not None and self.header_row < 1:
             raise InputError("--header-row counts from 1.")
+
+    def with_values_of(self, remembered: "ReadOptions") -> "ReadOptions":
+        """These options, and those of `remembered` that suit a file however it was saved. Lists add up."""
+        return replace(
+            self,
+            unit=tuple(dict.fromkeys([*remembered.unit, *self.unit])),
+            missing=tuple(dict.fromkeys([*remembered.missing, *self.missing])),
+            text=tuple(dict.fromkeys([*remembered.text, *self.text])),
+            label_case=self.label_case or remembered.label_case,
+            number_duplicates=self.number_duplicates or remembered.number_duplicates,
+        )
+
+    def as_typed(self) -> list[str]:
+        """Each option that is set, as on a command line."""
+        typed = []
+        for name in (field.name for field in fields(self) if field.name != "header_names"):
+            option, value = f"--{name.replace('_', '-')}", getattr(self, name)
+            if value is True:
+                typed.append(option)
+            elif value:
+                values = value if isinstance(value, tuple) else ["tab" if value == "\t" else str(value)]
+                typed += [f"{option} {shlex.quote(each)}" for each in values]
+        return typed
