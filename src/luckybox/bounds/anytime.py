@@ -20,6 +20,15 @@ _LOSSES = np.expm1(-STAKES)
 def anytime_upper(k: int, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
     """Like `upper`, but true at every `n` at once, so rows may be revealed until the bound is good enough.
 
+    Parameters
+    ----------
+    k, n : int
+        The events seen, and the trials.
+    delta, bits : float
+        The chance that the bound fails, and the hypothesis's length in a code fixed in advance.
+
+    Examples
+    --------
     >>> round(anytime_upper(10, 100, 0.05), 4)
     0.2275
     """
@@ -35,6 +44,18 @@ def running_evalue(k: int, n: int, p: float) -> float:
 
     Score each row with the list in force before it was shown, and pool `k` errors in `n` answers over all
     redraws. A score of 1/delta, at any time, rejects the claim.
+
+    Parameters
+    ----------
+    k, n : int
+        The errors and the answers so far.
+    p : float
+        The error rate to bet against.
+
+    Examples
+    --------
+    >>> running_evalue(2, 200, 0.1) > 20
+    True
     """
     if not (0 <= k <= n and 0 <= p <= 1):
         raise InputError(
@@ -45,7 +66,20 @@ def running_evalue(k: int, n: int, p: float) -> float:
 
 
 def running_upper(k: int, n: int, delta: float = 0.05) -> float:
-    """At every moment, a bound on the average error rate of the lists used so far; not on the last list's."""
+    """At every moment, a bound on the average error rate of the lists used so far; not on the last list's.
+
+    Parameters
+    ----------
+    k, n : int
+        The errors and the answers so far, as for `running_evalue`.
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(running_upper(2, 200), 3)
+    0.05
+    """
     level = log_level(k, n, delta, 0.0)
     return 1.0 if k == n else largest(lambda p: _log_score(k, n, p) <= -level, k / n)
 

@@ -17,6 +17,12 @@ _SECANT_STEPS = 12
 class Bound(float):
     """An upper bound on an error rate. It is a float, capped at 1.
 
+    Parameters
+    ----------
+    value : float
+
+    Examples
+    --------
     >>> Bound(0.25), Bound(3.7)
     (0.25, 1.0 (vacuous: no better than a coin))
     """
@@ -50,6 +56,15 @@ def weight_bits(weight: float, what: str) -> float:
 def rows_needed(bound_at: Callable[[int], float], target: float) -> int | None:
     """About how many rows bring `bound_at(rows)` down to `target`; None if ten billion would not.
 
+    Parameters
+    ----------
+    bound_at : callable
+        From a number of rows to a bound, which falls as they grow.
+    target : float
+        The error to certify.
+
+    Examples
+    --------
     >>> from luckybox.bounds import upper
     >>> rows_needed(lambda n: upper(0, n, delta=0.05), 0.05)
     59
@@ -68,20 +83,56 @@ def rows_needed(bound_at: Callable[[int], float], target: float) -> int | None:
 
 
 def log2_sauer(m: int, d: int) -> float:
-    """lg of the most labelings that a class of VC dimension `d` gives to `m` rows, by Sauer's lemma."""
+    """lg of the most labelings that a class of VC dimension `d` gives to `m` rows, by Sauer's lemma.
+
+    Parameters
+    ----------
+    m, d : int
+
+    Examples
+    --------
+    >>> round(log2_sauer(1000, 10), 1)
+    80.9
+    """
     if not 0 <= d < math.inf:
         raise InputError(f"A VC dimension must be finite and not negative, not {d}.")
     return float(m) if d >= m else d * math.log2(math.e * m / max(d, 1))
 
 
 def vc_vapnik(k: int, n: int, delta: float, log2_growth: float) -> Bound:
-    """Vapnik's additive bound, for a class with at most `2**log2_growth` labelings of `2 * n` rows."""
+    """Vapnik's additive bound, for a class with at most `2**log2_growth` labelings of `2 * n` rows.
+
+    Parameters
+    ----------
+    k, n : int
+        The errors seen, and the rows.
+    delta, log2_growth : float
+        The chance that the bound fails, and lg of that number of labelings.
+
+    Examples
+    --------
+    >>> round(vc_vapnik(20, 2000, 0.05, log2_growth=80), 3)
+    0.183
+    """
     capacity = _capacity(k, n, delta, log2_growth)
     return Bound((k + 1) / n + math.sqrt(capacity))
 
 
 def vc_relative(k: int, n: int, delta: float, log2_growth: float) -> Bound:
-    """Vapnik's relative-deviation bound, the better of his two where errors are few."""
+    """Vapnik's relative bound, for `2**log2_growth` labelings of `2 * n` rows. Better where errors are few.
+
+    Parameters
+    ----------
+    k, n : int
+        The errors seen, and the rows.
+    delta, log2_growth : float
+        The chance that the bound fails, and lg of that number of labelings.
+
+    Examples
+    --------
+    >>> round(vc_relative(20, 2000, 0.05, log2_growth=80), 3)
+    0.139
+    """
     capacity = _capacity(k, n, delta, log2_growth)
     return Bound(k / n + 2 * capacity * (1 + math.sqrt(1 + k / n / capacity)))
 
@@ -89,8 +140,19 @@ def vc_relative(k: int, n: int, delta: float, log2_growth: float) -> Bound:
 def srm(m: int, d: int, k: int, p_d: float, q_k: float, delta: float = 0.05) -> Bound:
     """The structural-risk bound for `k` errors in `m` rows by a member of a class of VC dimension `d`.
 
-    `p_d` is that class's share of a prior over the hierarchy, and `q_k` the share of a prior over the
-    number of errors. Both are fixed in advance; `q_k=1` stakes everything on one count.
+    Parameters
+    ----------
+    m, d, k : int
+    p_d, q_k : float
+        That class's share of a prior over the hierarchy, and this count's of a prior over the errors.
+        Both are fixed in advance; `q_k=1` stakes everything on one count.
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(srm(10_000, d=10, k=50, p_d=0.01, q_k=0.001), 3)
+    0.051
     """
     bits = log2_sauer(2 * m, d) if m > 0 else 0.0
     capacity = _capacity(k, m, delta, bits + weight_bits(p_d, "p_d") + weight_bits(q_k, "q_k"))
@@ -102,7 +164,18 @@ def srm(m: int, d: int, k: int, p_d: float, q_k: float, delta: float = 0.05) -> 
 def mcallester(m: int, mass: float, delta: float = 0.05, error: float = 0.0) -> Bound:
     """McAllester's bound on the prior-weighted average error of a set of hypotheses, not on any one member.
 
-    `mass` is the set's prior probability, and `error` its prior-weighted error rate on the `m` rows.
+    Parameters
+    ----------
+    m : int
+    mass, error : float
+        The set's prior probability, and its prior-weighted error rate on the `m` rows.
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(mcallester(2000, mass=2**-40), 3)
+    0.023
     """
     if not 0 <= error <= 1:
         raise InputError(f"error is a rate, so it must lie in [0, 1], not {error}.")
@@ -118,6 +191,18 @@ def transductive(k: int, labelled: int, pool: int, delta: float = 0.05, bits: fl
     """The error on the unlabelled rows of a pool, of which a random `labelled` rows show `k` errors.
 
     The code may depend on every row's columns, but on no label. Nothing is claimed about other rows.
+
+    Parameters
+    ----------
+    k, labelled, pool : int
+        The errors seen, the labelled rows, and all the rows.
+    delta, bits : float
+        The chance that the bound fails, and the hypothesis's length in a code fixed in advance.
+
+    Examples
+    --------
+    >>> round(transductive(5, 500, 2000, bits=20), 3)
+    0.064
     """
     level = log_level(k, labelled, delta, bits)
     if pool <= labelled:
@@ -130,7 +215,19 @@ def transductive(k: int, labelled: int, pool: int, delta: float = 0.05, bits: fl
 def hti(k: int, n: int, ghost: int, delta: float, log2_growth: float) -> Bound:
     """Hypergeometric tail inversion, for a class with at most `2**log2_growth` labelings of `n + ghost` rows.
 
-    `ghost` must be chosen before `k` is seen; `4 * n` is a good choice.
+    Parameters
+    ----------
+    k, n : int
+        The errors seen, and the rows.
+    ghost : int
+        Imagined further rows, chosen before `k` is seen; `4 * n` is a good choice.
+    delta, log2_growth : float
+        The chance that the bound fails, and lg of that number of labelings.
+
+    Examples
+    --------
+    >>> round(hti(20, 2000, 8000, 0.05, log2_growth=80), 3)
+    0.06
     """
     level = -surprise(k, n, delta, log2_growth) - math.log(4)
     if ghost < 1:
@@ -167,14 +264,37 @@ def _most_marked(k: int, draws: int, total: int, level: float) -> int:
 def compression(n: int, size: int, k: int, message_bits: float = 0.0, delta: float = 0.05) -> Bound:
     """For a hypothesis that a fixed procedure rebuilds from `size` of the `n` rows and a message.
 
-    `k` counts its errors on the other rows.
+    Parameters
+    ----------
+    n, size, k : int
+        All the rows, those that rebuild it, and its errors on the others.
+    message_bits, delta : float
+        The message's length, and the chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(compression(2000, size=6, k=20), 3)
+    0.049
     """
     bits = _subset_bits(n, size, k, message_bits, delta) + math.log2(n + 1)
     return Bound(upper(k, n - size, delta, bits))
 
 
 def marchand_sokolova(n: int, size: int, k: int, message_bits: float = 0.0, delta: float = 0.05) -> Bound:
-    """A closed form of `compression`, for comparison: with errors, it never approaches the observed rate."""
+    """A closed form of `compression`, for comparison: with errors, it never approaches the observed rate.
+
+    Parameters
+    ----------
+    n, size, k : int
+        All the rows, those that rebuild it, and its errors on the others.
+    message_bits, delta : float
+        The message's length, and the chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(marchand_sokolova(2000, size=6, k=20), 3)
+    0.079
+    """
     bits = _subset_bits(n, size, k, message_bits, delta)
     if size + k == n:
         return Bound(1.0)
@@ -184,7 +304,20 @@ def marchand_sokolova(n: int, size: int, k: int, message_bits: float = 0.0, delt
 
 
 def svm_count(n: int, support: int, k: int, grid: int = 1, delta: float = 0.05) -> Bound:
-    """For an SVM refitted on its `support` rows alone, with one of `grid` settings declared in advance."""
+    """For an SVM refitted on its `support` rows alone, with one of `grid` settings declared in advance.
+
+    Parameters
+    ----------
+    n, support, k, grid : int
+        All the rows, the support vectors, the errors on the other rows, and the settings.
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(svm_count(2000, support=30, k=0, grid=9), 3)
+    0.081
+    """
     return compression(n, support, k, _grid_bits(grid), delta)
 
 
@@ -193,8 +326,22 @@ def svm_margin(
 ) -> Bound:
     """The PAC-Bayes margin bound for a linear classifier in one of `grid` feature spaces fixed in advance.
 
-    `margins` holds `y * w.x / (|w| |x|)` for each row. The bound holds for every `mu` at once, so by
-    default the best is sought. `n` asks what the bound would be if that many rows had such margins.
+    Parameters
+    ----------
+    margins : array
+        `y * w.x / (|w| |x|)` for each row.
+    mu : float, optional
+        The bound holds for every `mu` at once, so by default the best is sought.
+    grid : int
+    delta : float
+        The chance that the bound fails.
+    n : int, optional
+        Asks what the bound would be if that many rows had such margins.
+
+    Examples
+    --------
+    >>> round(svm_margin([0.3] * 2000), 2)
+    0.07
     """
     from scipy.optimize import minimize_scalar
     from scipy.special import ndtr

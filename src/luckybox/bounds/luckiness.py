@@ -23,7 +23,14 @@ _MOST_SUBSAMPLES = 100_000
 
 
 class Luckiness(Protocol):
-    """What the luckiness theorem needs to know. It must not depend on the order of the rows."""
+    """What the luckiness theorem needs to know. It must not depend on the order of the rows.
+
+    Examples
+    --------
+    >>> from luckybox.bounds import Margin
+    >>> Margin(radius=5)([[3, 4]], [1, 0])
+    3.0
+    """
 
     @property
     def higher_is_luckier(self) -> bool:
@@ -46,6 +53,12 @@ class Unluckiness:
     """A base for the usual case: a size that more rows never increase, which is smooth with no exceptions.
 
     Subclasses give `__call__` and `log2_level`.
+
+    Examples
+    --------
+    >>> from luckybox.bounds import CodeLength
+    >>> CodeLength(len).eta(100, luck=8, delta=0.05)
+    0.0
     """
 
     higher_is_luckier = False
@@ -61,7 +74,23 @@ class Unluckiness:
 
 
 def luckiness_bound(luckiness: Luckiness, hypothesis: Any, X: Any, y: Any, delta: float = 0.05) -> Bound:
-    """The luckiness theorem, for a two-class `hypothesis` that makes no error on `X` and `y`."""
+    """The luckiness theorem, for a two-class `hypothesis` that makes no error on `X` and `y`.
+
+    Parameters
+    ----------
+    luckiness : Luckiness
+    hypothesis : Multibox, fitted estimator, function of the rows, or vector of weights
+    X, y : arrays
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> from luckybox.bounds import CodeLength
+    >>> X = np.linspace(-1, 1, 1000)[:, None]
+    >>> round(luckiness_bound(CodeLength(lambda weights: 8), [1], X, X[:, 0] > 0), 3)
+    0.053
+    """
     truth, said = np.asarray(y), predictions(hypothesis, X)
     if truth.shape != said.shape:
         raise InputError(f"X has {len(said):,} rows but y has shape {truth.shape}; they must match.")
@@ -79,7 +108,21 @@ def luckiness_bound(luckiness: Luckiness, hypothesis: Any, X: Any, y: Any, delta
 
 
 def luckiness_theorem(m: int, log2_phi: float, eta: float = 0.0, delta: float = 0.05) -> Bound:
-    """The bound for no errors in `m` rows, with `phi` and `eta` taken at `delta / (8 * m)`."""
+    """The bound for no errors in `m` rows, with `phi` and `eta` taken at `delta / (8 * m)`.
+
+    Parameters
+    ----------
+    m : int
+    log2_phi, eta : float
+        As a `Luckiness` gives them.
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(luckiness_theorem(10_000, log2_phi=80), 3)
+    0.02
+    """
     surprise(0, m, delta, log2_phi)
     if not (delta < 0.5 and eta >= 0):
         raise InputError(f"The luckiness theorem needs delta below 1/2 and eta >= 0, not {delta} and {eta}.")
@@ -87,7 +130,19 @@ def luckiness_theorem(m: int, log2_phi: float, eta: float = 0.0, delta: float = 
 
 
 def luckiness_vc(m: int, d: int, delta: float = 0.05) -> Bound:
-    """The luckiness theorem for no errors in `m` rows, at VC dimension `d` of a hierarchy."""
+    """The luckiness theorem for no errors in `m` rows, at VC dimension `d` of a hierarchy.
+
+    Parameters
+    ----------
+    m, d : int
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> round(luckiness_vc(m=10_000, d=10), 4)
+    0.0291
+    """
     return luckiness_theorem(m, log2_sauer(2 * m, d) if m > 0 else 0.0, 0.0, delta)
 
 
@@ -121,9 +176,21 @@ class LuckLevel:
 def level(
     luckiness: Luckiness, hypothesis: Any, X: Any, hypotheses: Sequence[Any] | None = None
 ) -> LuckLevel:
-    """The level of `hypothesis` on the rows of `X`.
+    """The level of `hypothesis` on the rows of `X`, as `.count`, `.bits` and `.share`.
 
-    It is exact where `hypotheses` lists the whole class, and for boxes and leaves on up to 12 rows.
+    Parameters
+    ----------
+    luckiness : Luckiness
+    hypothesis : Multibox, fitted estimator, function of the rows, or vector of weights
+    X : array
+    hypotheses : sequence, optional
+        The whole class, which makes the level exact. So it is for boxes and leaves on up to 12 rows.
+
+    Examples
+    --------
+    >>> from luckybox.bounds import Margin
+    >>> level(Margin(radius=2), [1], [[-1], [2]], hypotheses=[[1], [-1]]).count
+    2
     """
     m, luck = len(X), luckiness(X, hypothesis)
     if hypotheses is not None:
@@ -161,10 +228,29 @@ def check_smoothness(
     trials: int = 200,
     seed: int = 0,
 ) -> Smoothness:
-    """Test probable smoothness over a finite class. `draw(random, n)` gives arrays X and y of `n` rows.
+    """Test probable smoothness over a finite class.
 
     A double sample fails if a hypothesis with no error on its first half has a level above `phi` on every
     subsample that `eta` allows.
+
+    Parameters
+    ----------
+    luckiness : Luckiness
+    hypotheses : sequence
+        The whole class.
+    draw : callable
+        `draw(random, n)` gives arrays X and y of `n` rows.
+    m, trials, seed : int
+        The rows in half of a double sample, how many to draw, and from which seed.
+    delta : float
+        The share of them that may fail.
+
+    Examples
+    --------
+    >>> from luckybox.bounds import Prior
+    >>> draw = lambda random, n: (X := random.normal(size=(n, 1)), X[:, 0] > 0)
+    >>> check_smoothness(Prior(lambda weights: 0.5), [[1], [-1]], draw, m=4, trials=20).passed
+    True
     """
     log_level(0, m, delta, 0.0)
     random, failures, tested = np.random.default_rng(seed), 0, False
@@ -248,6 +334,22 @@ def permutation_test(
 
     A shuffle does as well if its fit has fewer training errors, or as many and at least as much luck. This
     tests the learner, not a person who chose the learner after looking.
+
+    Parameters
+    ----------
+    learner : estimator
+    X, y : arrays
+    luckiness : Luckiness, optional
+        Breaks ties in the errors.
+    n_permutations, n_jobs, seed : int
+        How many shuffles, how many at a time, and from which seed.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> stump, X = DecisionTreeClassifier(max_depth=1), np.arange(40)[:, None]
+    >>> permutation_test(stump, X, X[:, 0] > 20, n_permutations=19).p_value
+    0.05
     """
     from joblib import Parallel, delayed
     from rich.console import Console

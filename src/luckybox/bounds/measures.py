@@ -17,7 +17,18 @@ from luckybox.errors import InputError
 
 @dataclass(frozen=True)
 class VCHierarchy(Unluckiness):
-    """Nested classes fixed in advance. `dimension(h)` is the VC dimension of the first that holds h."""
+    """Nested classes fixed in advance.
+
+    Parameters
+    ----------
+    dimension : callable
+        From a hypothesis to the VC dimension of the first class that holds it.
+
+    Examples
+    --------
+    >>> VCHierarchy(dimension=len)(None, [0.5, -1, 2])
+    3
+    """
 
     dimension: Callable[[Any], int]
 
@@ -30,7 +41,18 @@ class VCHierarchy(Unluckiness):
 
 @dataclass(frozen=True)
 class CodeLength(Unluckiness):
-    """`bits` gives a hypothesis's length in a prefix code fixed in advance."""
+    """A hypothesis's length in a prefix code fixed in advance.
+
+    Parameters
+    ----------
+    bits : callable
+        From a hypothesis to its length.
+
+    Examples
+    --------
+    >>> CodeLength(bits=lambda text: 8 * len(text))(None, "x > 3")
+    40
+    """
 
     bits: Callable[[Any], float]
 
@@ -43,7 +65,18 @@ class CodeLength(Unluckiness):
 
 @dataclass(frozen=True)
 class Prior(Unluckiness):
-    """`mass` gives a hypothesis's probability, fixed in advance. A bad prior is loose, never invalid."""
+    """A hypothesis's probability, fixed in advance. A bad prior is loose, never invalid.
+
+    Parameters
+    ----------
+    mass : callable
+        From a hypothesis to its probability.
+
+    Examples
+    --------
+    >>> Prior(mass=lambda hypothesis: 1 / 8).log2_level(100, luck=1 / 8)
+    3.0
+    """
 
     mass: Callable[[Any], float]
     higher_is_luckier = True
@@ -57,11 +90,21 @@ class Prior(Unluckiness):
 
 @dataclass(frozen=True)
 class BoxCount(Unluckiness):
-    """The boxes of a Multibox with a default, on `n_columns` complete numeric columns."""
+    """The boxes of a Multibox with a default, on `n_columns` complete numeric columns.
+
+    Parameters
+    ----------
+    n_columns, max_edges : int
+        The columns, and the most edges that a box may have, declared in advance. Four make a rectangle.
+
+    Examples
+    --------
+    >>> len(BoxCount(n_columns=1, max_edges=1).labelings([[1], [2], [3]], luck=1))
+    6
+    """
 
     n_columns: int
     max_edges: int = 4
-    """The most edges that a box may have, declared in advance. Four make a rectangle."""
 
     def __call__(self, X: Any, hypothesis: Any) -> float:
         _require_columns(X, self.n_columns)
@@ -85,7 +128,17 @@ class BoxCount(Unluckiness):
 
 @dataclass(frozen=True)
 class TreeLeaves(Unluckiness):
-    """The leaves of a fitted decision tree on `n_columns` complete numeric columns."""
+    """The leaves of a fitted decision tree on `n_columns` complete numeric columns.
+
+    Parameters
+    ----------
+    n_columns : int
+
+    Examples
+    --------
+    >>> len(TreeLeaves(n_columns=1).labelings([[1], [2], [3]], luck=2))
+    6
+    """
 
     n_columns: int
 
@@ -106,7 +159,17 @@ class TreeLeaves(Unluckiness):
 
 @dataclass(frozen=True)
 class SupportVectors(Unluckiness):
-    """The support vectors of an SVM that they alone rebuild, with one of `grid` settings fixed in advance."""
+    """The support vectors of an SVM that they alone rebuild, with one of `grid` settings fixed in advance.
+
+    Parameters
+    ----------
+    grid : int
+
+    Examples
+    --------
+    >>> round(SupportVectors(grid=9).log2_level(1000, luck=20))
+    165
+    """
 
     grid: int = 1
 
@@ -129,6 +192,15 @@ class Margin:
 
     No row, seen or not, may be longer than `radius`. Unlike a size, a margin can shrink on new rows, so
     `eta` is not zero. The bound needs millions of rows; `svm_margin` is the practical one.
+
+    Parameters
+    ----------
+    radius : float
+
+    Examples
+    --------
+    >>> Margin(radius=5)([[3, 4], [-2, 0]], [1, 0])
+    2.0
     """
 
     radius: float

@@ -20,6 +20,15 @@ def upper(k: int, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
 
     With `bits=0` this is the one-sided Clopper-Pearson bound.
 
+    Parameters
+    ----------
+    k, n : int
+        The events seen, and the trials.
+    delta, bits : float
+        The chance that the bound fails, and the hypothesis's length in a code fixed in advance.
+
+    Examples
+    --------
     >>> round(upper(10, 100, 0.05), 4)
     0.1637
     """
@@ -38,13 +47,39 @@ def upper(k: int, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
 
 
 def lower(k: int, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
-    """The smallest rate at which `k` or more events in `n` trials has probability `delta * 2**-bits`."""
+    """The smallest rate at which `k` or more events in `n` trials has probability `delta * 2**-bits`.
+
+    Parameters
+    ----------
+    k, n : int
+        The events seen, and the trials.
+    delta, bits : float
+        The chance that the bound fails, and the hypothesis's length in a code fixed in advance.
+
+    Examples
+    --------
+    >>> round(lower(90, 100), 4)
+    0.8363
+    """
     log_level(k, n, delta, bits)
     return 1.0 - upper(n - k, n, delta, bits)
 
 
 def kl_upper(k: float, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
-    """The Chernoff relaxation of `upper`: slightly looser, and `k` may be a sum of values in [0, 1]."""
+    """The Chernoff relaxation of `upper`: slightly looser, and `k` may be a sum of values in [0, 1].
+
+    Parameters
+    ----------
+    k, n : float, int
+        The sum seen, and the trials.
+    delta, bits : float
+        The chance that the bound fails, and the hypothesis's length in a code fixed in advance.
+
+    Examples
+    --------
+    >>> round(kl_upper(10, 100), 4)
+    0.1888
+    """
     level = log_level(k, n, delta, bits)
     if k == n:
         return 1.0

@@ -24,9 +24,16 @@ _List = list[tuple[Any, tuple[Condition, ...]]]
 def from_tree(tree: Any, X: Any = None) -> Multibox:
     """The list that gives a `DecisionTreeClassifier`'s answers on every row, missing values included.
 
-    A tree rounds values to float32 before comparing, so the exact edges have many digits. `X` is a table
-    like the one it was fitted on; it is needed only to name the columns or to tell which are booleans.
+    A tree rounds values to float32 before comparing, so the exact edges have many digits.
 
+    Parameters
+    ----------
+    tree : DecisionTreeClassifier
+    X : table or array, optional
+        Like the one it was fitted on; needed only to name the columns or to tell which are booleans.
+
+    Examples
+    --------
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([[1], [2], [3]], ["low", "low", "high"])
     >>> from_tree(tree).classify([[2.5], [2.6]]).tolist()

@@ -18,8 +18,9 @@ from luckybox.errors import InputError
 from luckybox.oracles.sample import AXES, Sample
 from luckybox.report.axis import PALETTE
 from luckybox.rules import Box, Multibox
+from luckybox.rules.rule_file import SavedCondition
+from luckybox.studio import Json, Message
 from luckybox.studio.scene import Scenes
-from luckybox.studio.wire import Json, Message, WireCondition
 from luckybox.study import standings
 from luckybox.study.protocol import Round
 from luckybox.study.scoring import Player, score
@@ -30,7 +31,7 @@ PRACTICE = 0
 MOST_BOXES = 200
 
 
-class Side(WireCondition):
+class Edge(SavedCondition):
     column: Literal["x0", "x1"]
     op: Literal["<", "<=", ">", ">="]
     value: float
@@ -38,7 +39,7 @@ class Side(WireCondition):
 
 class DrawnBox(Message):
     label: Literal[0, 1]
-    conditions: Annotated[list[Side], Field(max_length=4)]
+    conditions: Annotated[list[Edge], Field(max_length=4)]
 
 
 class Drawing(Message):

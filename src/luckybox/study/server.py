@@ -17,8 +17,8 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from luckybox.errors import InputError
+from luckybox.studio import Json, Message
 from luckybox.studio.serving import LOOPBACK, guarded, static_files
-from luckybox.studio.wire import Json, Message
 from luckybox.study.participants import Drawing, Participants
 from luckybox.study.scoring import Player
 from luckybox.study.store import Store, StoreError

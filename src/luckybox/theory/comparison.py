@@ -94,7 +94,20 @@ def compare_bounds(
 ) -> Comparison:
     """The bounds on a list, tree or `CertifiedSVC`, given the rows that it was chosen on.
 
-    `target` is the error for which the table gives the number of rows needed.
+    Parameters
+    ----------
+    model : Multibox or fitted estimator
+    X, y : table or array, and labels
+    delta, target : float
+        The chance that each bound fails, and the error for which the table gives the rows needed.
+    independent : bool
+        As in `certify`.
+
+    Examples
+    --------
+    >>> rules, X = Multibox.from_sql("x0 >= 200"), [[value] for value in range(400)]
+    >>> compare_bounds(rules, X, rules.classify(X)).rows_needed(0.05) < 1000
+    True
     """
     certificate, rules = certify(model, X, y, delta, independent=independent), as_multibox(model, X)
     if certificate.error is None:

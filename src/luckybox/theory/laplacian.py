@@ -49,6 +49,12 @@ class LaplacianFeatures(TransformerMixin, BaseEstimator):
     embedding_ : Embedding
     set_aside_ : array of bool
         For each row given to `fit`, whether the map depends on it.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((100, 3))
+    >>> LaplacianFeatures(n_landmarks=40).fit(X).transform(X).shape
+    (100, 5)
     """
 
     def __init__(

@@ -23,7 +23,7 @@ from luckybox.table.frames import column_names
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     """A fitted model with a certificate that holds although it was picked for having the best one."""
 
     model: Any
@@ -32,7 +32,7 @@ class Choice:
     certificate: Certificate | ErrorCertificate
     multibox: Multibox | None = field(repr=False)
     """The model as rules on the whole table, where it is a list or a tree."""
-    rivals: tuple["Choice", ...] = field(default=(), repr=False)
+    rivals: tuple["Selection", ...] = field(default=(), repr=False)
     """The best of each other model, the better first. Their certificates hold too."""
 
     def predict(self, X: Any) -> np.ndarray:
@@ -47,12 +47,29 @@ def select(
     *,
     columns: bool = False,
     n_jobs: int | None = None,
-) -> Choice:
+) -> Selection:
     """Fit each of `models`, listed before looking, and return the one with the lowest bound on its error.
 
     All `MultiboxClassifier`s share one part of `delta`, since their code already pays for every list, and all
-    trees share another. Each `CertifiedSVC` or `SetCoveringMachine` takes a part of its own. With
-    `columns=True`, columns are added one at a time while the bound improves; naming them is paid for too.
+    trees share another. Each `CertifiedSVC` or `SetCoveringMachine` takes a part of its own.
+
+    Parameters
+    ----------
+    models : sequence of estimators
+        Not yet fitted.
+    X, y : table or array, and labels
+    delta : float
+        The chance that the bound fails.
+    columns : bool
+        Add columns one at a time while the bound improves. Naming them is paid for too.
+    n_jobs : int, optional
+
+    Examples
+    --------
+    >>> X = np.arange(400.0)[:, None]
+    >>> trees = [DecisionTreeClassifier(max_leaf_nodes=leaves) for leaves in (2, 3)]
+    >>> select(trees, X, abs(X[:, 0] - 200) < 70).model
+    DecisionTreeClassifier(max_leaf_nodes=3)
     """
     if not len(models):
         raise InputError("Give at least one model to choose from.")
@@ -77,7 +94,7 @@ class _Trial:
     parts: int
     choosing_columns: bool
 
-    def __call__(self, model: Any, columns: Sequence[str]) -> Choice:
+    def __call__(self, model: Any, columns: Sequence[str]) -> Selection:
         X, parts = _take(self.X, columns), self.parts
         fitted = clone(model).fit(X, self.y)
         rules = as_multibox(fitted, X)
@@ -96,11 +113,11 @@ class _Trial:
         if isinstance(certificate, Certificate):
             paid = certificate.bits + math.log2(parts)
             certificate = replace(certificate, bits=paid, p_luck=min(1.0, certificate.p_luck * parts))
-        return Choice(fitted, tuple(columns), replace(certificate, delta=self.delta), rules)
+        return Selection(fitted, tuple(columns), replace(certificate, delta=self.delta), rules)
 
 
-def _add_columns(trial: _Trial, model: Any, run: Parallel) -> Choice:
-    def best_with_one_more(kept: Sequence[str]) -> Choice:
+def _add_columns(trial: _Trial, model: Any, run: Parallel) -> Selection:
+    def best_with_one_more(kept: Sequence[str]) -> Selection:
         # In the table's order, so that a set of columns names one model.
         sets = (
             [name for name in trial.names if name in (*kept, new)] for new in trial.names if new not in kept
@@ -116,7 +133,7 @@ def _add_columns(trial: _Trial, model: Any, run: Parallel) -> Choice:
     return best
 
 
-def _rank(choice: Choice) -> tuple[float, float]:
+def _rank(choice: Selection) -> tuple[float, float]:
     """By the bound; among equal ones, such as 100%, by the error seen."""
     return choice.certificate.error_upper, choice.certificate.error or 0.0
 

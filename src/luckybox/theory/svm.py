@@ -68,6 +68,12 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):
         The settings chosen from the grid.
     machine_ : Machine
         `machine_.svc` is the fitted `SVC`; it takes `X / scale_`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(np.repeat([-4, 4], 200))[:, None]
+    >>> CertifiedSVC().fit(X, X[:, 0] > 0).certificate_.error_upper < 0.15
+    True
     """
 
     def __init__(

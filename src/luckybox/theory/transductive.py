@@ -19,6 +19,21 @@ def certify_unlabelled(model: Any, X: Any, y: Any, delta: float = 0.05) -> Error
 
     The labelled rows must be a uniformly random subset. Rows need not be independent, and the columns,
     graph features included, may be computed from all of `X`. Nothing is claimed about any other row.
+
+    Parameters
+    ----------
+    model : Multibox, MultiboxClassifier or DecisionTreeClassifier
+    X, y : table or array, and labels
+    delta : float
+        The chance that the bound fails.
+
+    Examples
+    --------
+    >>> from luckybox import Multibox
+    >>> X = np.random.default_rng(0).integers(0, 400, (1000, 1))
+    >>> y = [*(X[:500, 0] >= 200).tolist(), *[None] * 500]
+    >>> certify_unlabelled(Multibox.from_sql("x0 >= 200"), X, y).error_upper < 0.1
+    True
     """
     rules = as_multibox(model, X)
     if rules is None:
