@@ -46,10 +46,10 @@ def test_a_checkerboard_comes_before_a_column_that_shows_alone():
     assert (first.x, first.y, second.x) == ("x3", "x8", "x0")
 
 
-def test_a_heat_on_a_sample_finds_the_same_leaders(monkeypatch):
+def test_a_first_pass_on_a_sample_finds_the_same_best_pairs(monkeypatch):
     X, y = checkerboard(20_000, 40)
     exact = rank_views(X, y, top=5)
-    monkeypatch.setattr(views, "_WORK_FOR_HEATS", 0)
+    monkeypatch.setattr(views, "_WORK_TO_SHORTLIST", 0)
     monkeypatch.setattr(views, "_WORK_PER_ROUND", 0)
     assert rank_views(X, y, top=5) == exact
 

@@ -2,8 +2,7 @@
 
 from luckybox.oracles.occam import OccamLearner
 from luckybox.oracles.placement import GuidedPlacement, RandomPlacement
-from luckybox.oracles.plugin import Plugin
-from luckybox.oracles.sample import Oracle, Sample, rectangle
+from luckybox.oracles.sample import Oracle, Plugin, Sample, rectangle
 from luckybox.oracles.search import Search
 from luckybox.oracles.set_cover import SquareCover
 

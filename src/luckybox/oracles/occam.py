@@ -32,7 +32,14 @@ class TiltedRectangle:
 
 
 class OccamLearner:
-    """The learnt rectangle as one box for each cell of a grid over the sample, and no answer elsewhere."""
+    """The learnt rectangle as one box for each cell of a grid over the sample, and no answer elsewhere.
+
+    Examples
+    --------
+    >>> corners = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]])
+    >>> len(OccamLearner()(Sample(corners, np.int8([1, 1, 1, 1]))).boxes)
+    10000
+    """
 
     def __call__(self, sample: Sample) -> Multibox:
         low, high = sample.extent()

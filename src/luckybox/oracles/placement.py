@@ -14,7 +14,18 @@ Rectangles = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class RandomPlacement:
-    """`boxes` rectangles with uniform corners and a tossed label."""
+    """Rectangles with uniform corners and a random label.
+
+    Parameters
+    ----------
+    boxes : int
+        How many.
+
+    Examples
+    --------
+    >>> len(RandomPlacement(boxes=3)(Sample(np.eye(2), np.int8([0, 1]))).boxes)
+    3
+    """
 
     boxes: int = 5
 
@@ -24,9 +35,21 @@ class RandomPlacement:
 
 @dataclass(frozen=True)
 class GuidedPlacement:
-    """The `boxes` most significant of `candidates` random rectangles, the best on top.
+    """The most significant of many random rectangles, the best on top.
 
-    With both weights zero this is exactly `RandomPlacement`.
+    Parameters
+    ----------
+    boxes, candidates : int
+        How many to keep, and how many to draw.
+    alpha, beta : float
+        The weights of a surprising number of points and of purity. With both zero this is `RandomPlacement`.
+    as_printed : bool
+        Keep the chapter's sign for purity, which rewards a rectangle for being wrong.
+
+    Examples
+    --------
+    >>> len(GuidedPlacement(boxes=2, candidates=50)(Sample(np.eye(2), np.int8([0, 1]))).boxes)
+    2
     """
 
     boxes: int = 5
@@ -52,10 +75,7 @@ def random_rectangles(sample: Sample, count: int) -> Rectangles:
 def significance(
     sample: Sample, rectangles: Rectangles, alpha: float, beta: float, as_printed: bool = False
 ) -> NDArray[np.float64]:
-    """`alpha` times the surprise at how many points each rectangle holds, plus `beta` times its purity.
-
-    The chapter's second term rewards a rectangle for being wrong; `as_printed` keeps that sign.
-    """
+    """`alpha` times the surprise at how many points each rectangle holds, plus `beta` times its purity."""
     from scipy.special import gammaln, xlogy
 
     low, high = sample.extent()

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox import search
+from luckybox.goals import Floats
 from luckybox.oracles.sample import Points, Sample
 from luckybox.rules import Multibox
 from luckybox.table import as_dataset
-
-Floats = NDArray[np.float64]
 
 _SIGNAL_KEPT = 0.65
 """Less would win a little more often, and give up the net score that shows a hypothesis to be of use."""
@@ -21,10 +20,21 @@ _TREND_ROWS = 2
 
 @dataclass(frozen=True)
 class Search:
-    """At most `boxes` boxes on the surest parts of the plot, and no answer elsewhere.
+    """Boxes on the surest parts of the plot, and no answer elsewhere.
 
     The purest spots of a small sample are mostly luck, so the search is given smoothed labels. It gains
     by answering the surest rows, and loses by answering the others.
+
+    Parameters
+    ----------
+    boxes : int
+        The most that it places.
+
+    Examples
+    --------
+    >>> points = np.random.default_rng(0).random((200, 2))
+    >>> Search(boxes=2)(Sample(points, np.int8(points[:, 0] > 0.5))).columns
+    ('x0',)
     """
 
     boxes: int = 5
@@ -36,7 +46,8 @@ class Search:
         if not (stakes > 1e-9).any():
             return Multibox()
         # Each row is there once for each label. At a penalty of 3, half a row of each costs one to answer.
-        weights = [np.where(stakes > 0, stakes * ((chances > 0.5) == label), -stakes / 2) for label in (0, 1)]
+        sure, likelier = stakes > 0, chances > 0.5
+        weights = [np.select([~sure, likelier == label], [-stakes / 2, stakes]) for label in (0, 1)]
         both_ways = as_dataset(
             np.tile(sample.points, (2, 1)),
             np.repeat([0, 1], len(sample)),

@@ -45,7 +45,17 @@ class Square:
 class SquareCover:
     """Holloway's variant as an oracle: squares around the rows of one class, and no answer elsewhere.
 
-    Covering a row of the other class costs `penalty`. `as_printed` uses only sqrt(N) of the N rows.
+    Parameters
+    ----------
+    penalty, label
+        What it costs to cover a row of the other class, and the class to cover.
+    as_printed : bool
+        Use only sqrt(N) of the N rows, as the chapter does.
+
+    Examples
+    --------
+    >>> len(SquareCover()(Sample(np.array([[0.0, 0.0], [1.0, 1.0], [4.0, 4.0]]), np.int8([1, 1, 0]))).boxes)
+    1
     """
 
     penalty: float = inf
@@ -144,8 +154,10 @@ def _distances(columns: NDArray[np.float64], centres: NDArray[np.float64]) -> ND
 def _most_useful(orders: NDArray, to_cover: Mask, state: NDArray[np.uint8], penalty: float) -> int:
     """The place in `orders` of the centre of the best square, or -1 if no square is of any use."""
     left = np.count_nonzero(state == _COVER)
+    if left == 0:
+        return -1
     best, best_use, best_gap = -1, 0.0, 0
-    for index in range(len(orders) if left else 0):
+    for index in range(len(orders)):
         covered, lost = 0, 0
         for row in orders[index]:
             use = covered - (penalty * lost if lost else 0.0)

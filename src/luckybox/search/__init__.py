@@ -1,21 +1,11 @@
 """Find boxes: whole lists, the next box, views worth a look, trade-off curves, and tidier edges."""
 
-from luckybox.goals import (
-    Accuracy,
-    BalancedAccuracy,
-    Catch,
-    Goal,
-    LowestError,
-    Net,
-    Recall,
-    default_goal,
-)
+from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, LowestError, Net, Recall, default_goal
 from luckybox.search.curves import Point, box_curve, size_curve
-from luckybox.search.lists import fit
-from luckybox.search.suggestion import Suggestion, next_box, with_default
+from luckybox.search.fitting import fit, is_compiled, warm_up, with_default
+from luckybox.search.suggestion import Suggestion, next_box
 from luckybox.search.tidying import tidy
 from luckybox.search.views import View, rank_views
-from luckybox.search.warming import is_compiled, warm_up
 
 __all__ = [
     "Accuracy",

@@ -1,16 +1,16 @@
-"""Columns as small whole numbers. Bin 0 holds the missing values, and the others follow in order."""
+"""Columns as small whole numbers, cut at round values. Bin 0 is for missing values; the rest are in order."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.certificate.code import DATE_UNITS
 from luckybox.goals import Floats
 from luckybox.rules import Condition
 from luckybox.search.jit import kernel, spread
-from luckybox.search.rounding import LARGEST, roundest
-from luckybox.search.sampling import Sample
-from luckybox.table import Categories, Column, Numbers, Table
+from luckybox.search.sampling import Indices, SearchSample
+from luckybox.table import Categories, Column, Dates, Numbers, Table
 
 Bins = NDArray[np.uint8]
 
@@ -19,9 +19,12 @@ _ROWS_FOR_CUTS, _ROWS_PER_CUT = 4096, 150
 _FEW_OTHERS = 0.25
 _COLUMNS_PER_TASK = 8  # neighbours in a row-major array share cache lines
 
+LARGEST = 1e300
+"""Infinite values count as this when an edge is placed, since an edge must be finite."""
+
 
 @dataclass(frozen=True, eq=False)
-class NumberAxis:
+class NumberBinning:
     """Bin b holds the values above `cuts[b - 2]` and up to `cuts[b - 1]`."""
 
     column: Numbers
@@ -31,7 +34,7 @@ class NumberAxis:
     def n_bins(self) -> int:
         return len(self.cuts) + 2
 
-    def bins(self, rows: slice | NDArray[np.intp]) -> Bins:
+    def bins(self, rows: slice | Indices) -> Bins:
         return _digitize(np.require(self.column.values[rows], requirements=["C", "W", "A"]), self.cuts)
 
     def test(self, bin_: int) -> Condition:
@@ -40,11 +43,11 @@ class NumberAxis:
 
 
 @dataclass(frozen=True, eq=False)
-class LevelAxis:
+class LevelBinning:
     """Bin b holds the level `codes[b - 1]`, and the last bin all the levels that are not listed."""
 
     column: Categories
-    codes: NDArray[np.intp]
+    codes: Indices
 
     @property
     def n_bins(self) -> int:
@@ -55,7 +58,7 @@ class LevelAxis:
         """Whether bins 1 and 2 hold every level that the table does, so that each is the other's opposite."""
         return len(self.codes) == np.count_nonzero(self.column.counts) == 2
 
-    def bins(self, rows: slice | NDArray[np.intp]) -> Bins:
+    def bins(self, rows: slice | Indices) -> Bins:
         bin_of = np.full(len(self.column.levels) + 1, self.n_bins - 1, dtype=np.uint8)
         bin_of[self.codes] = np.arange(1, len(self.codes) + 1)
         bin_of[-1] = MISSING
@@ -66,11 +69,12 @@ class LevelAxis:
         return Condition(self.column.name, "in", [self.column.levels[self.codes[bin_ - 1]]])
 
 
-Axis = NumberAxis | LevelAxis
+Binning = NumberBinning | LevelBinning
+Binnings = list[Binning]
 
 
-def bin_sample(table: Table, sample: Sample, n_tests: int, threads: int) -> tuple[list[Axis], Bins]:
-    """For each column an axis of at most `n_tests` cuts or levels; and the `[column, row]` bins."""
+def bin_sample(table: Table, sample: SearchSample, n_tests: int, threads: int) -> tuple[Binnings, Bins]:
+    """For each column a binning of at most `n_tests` cuts or levels; and the `[column, row]` bins."""
     columns, weights = list(table), sample.balanced_weights
     bins = np.empty((len(columns), len(sample.rows)), dtype=np.uint8)
     # Quantiles need few rows, but those of a rare class must not be thinned out.
@@ -81,28 +85,28 @@ def bin_sample(table: Table, sample: Sample, n_tests: int, threads: int) -> tupl
         chosen = np.searchsorted(np.cumsum(weights), marks)
         few, masses, classes = few[chosen], np.ones(n_few), classes[chosen]
 
-    def axis_of(column: Column) -> Axis:
+    def binning_of(column: Column) -> Binning:
         if isinstance(column, Categories):
-            return LevelAxis(column, _telling_levels(column, sample, weights, n_tests))
+            return LevelBinning(column, _informative_levels(column, sample, weights, n_tests))
         values = column.values[few]
         cuts = _cuts(column, values, masses, n_tests)
         # A column with few values already has a cut between each two.
         if len(cuts) > n_tests // 2 and (confined := _confined_classes(values, classes)):
-            cuts = _fenced(cuts, column, sample, confined[:n_tests])
-        return NumberAxis(column, cuts)
+            cuts = _cut_at_class_ends(cuts, column, sample, confined[:n_tests])
+        return NumberBinning(column, cuts)
 
-    def bin_columns(first: int) -> list[Axis]:
-        axes = [axis_of(column) for column in columns[first : first + _COLUMNS_PER_TASK]]
-        for place, axis in enumerate(axes, first):
-            bins[place] = axis.bins(sample.rows)
-        return axes
+    def bin_columns(first: int) -> Binnings:
+        binnings = [binning_of(column) for column in columns[first : first + _COLUMNS_PER_TASK]]
+        for place, binning in enumerate(binnings, first):
+            bins[place] = binning.bins(sample.rows)
+        return binnings
 
     parts = spread(bin_columns, range(0, len(columns), _COLUMNS_PER_TASK), threads)
-    return [axis for part in parts for axis in part], bins
+    return [binning for part in parts for binning in part], bins
 
 
-def cuts_by_name(axes: list[Axis]) -> dict[str, Floats]:
-    return {axis.column.name: axis.cuts for axis in axes if isinstance(axis, NumberAxis)}
+def cuts_by_name(binnings: Binnings) -> dict[str, Floats]:
+    return {binning.column.name: binning.cuts for binning in binnings if isinstance(binning, NumberBinning)}
 
 
 def _cuts(column: Numbers, values: Floats, masses: Floats, n_cuts: int) -> Floats:
@@ -132,7 +136,7 @@ def _confined_classes(values: Floats, classes: NDArray[np.int32]) -> list[int]:
     return np.flatnonzero((own > 0) & (within - own < _FEW_OTHERS * (len(values) - own))).tolist()
 
 
-def _fenced(cuts: Floats, column: Numbers, sample: Sample, confined: list[int]) -> Floats:
+def _cut_at_class_ends(cuts: Floats, column: Numbers, sample: SearchSample, confined: list[int]) -> Floats:
     """With the nearest cuts moved to the very ends of these classes.
 
     Otherwise the search would trim the rows between a class and a quantile with conditions that mean nothing.
@@ -142,12 +146,12 @@ def _fenced(cuts: Floats, column: Numbers, sample: Sample, confined: list[int]) 
     ends = [(np.nanmin(own), np.nanmax(own)) for own in (values[sample.classes == code] for code in confined)]
     above = (np.searchsorted(distinct, ends) + np.array([0, 1])).ravel()
     above = above[(above > 0) & (above < len(distinct))]
-    fences = roundest(column, distinct[above - 1], distinct[above])
-    moved[np.abs(cuts - fences[:, None]).argmin(axis=1)] = fences
+    limits = roundest(column, distinct[above - 1], distinct[above])
+    moved[np.abs(cuts - limits[:, None]).argmin(axis=1)] = limits
     return np.unique(moved)
 
 
-def _telling_levels(column: Categories, sample: Sample, weights: Floats, limit: int) -> NDArray[np.intp]:
+def _informative_levels(column: Categories, sample: SearchSample, weights: Floats, limit: int) -> Indices:
     """Every level in the sample or, of too many, those whose mix of classes is furthest from the usual."""
     codes, n_classes = column.codes[sample.rows], int(sample.classes.max()) + 1
     held = np.flatnonzero(np.bincount(codes + 1)[1:])
@@ -175,3 +179,31 @@ def _digitize(values: Floats, cuts: Floats) -> Bins:
         for i in range(len(block)):
             bins[start + i] = counts[i]
     return bins
+
+
+def roundest(column: Numbers, low: Floats, high: Floats) -> Floats:
+    """For each range, the roundest value with `low <= value < high`, and of those the most central."""
+    middle, best = low / 2 + high / 2, low
+    with np.errstate(all="ignore"):  # a candidate that overflows is not in its range
+        candidates = _dates(middle) if isinstance(column, Dates) else _numbers(middle, high - low)
+        for candidate in candidates:
+            best = np.where((low <= candidate) & (candidate < high), candidate, best)
+    return best + 0.0
+
+
+def _numbers(middle: Floats, width: Floats) -> Floats:
+    """Candidates, the best last. A range holds at most one multiple of a power of ten above its width."""
+    exponent = np.floor(np.log10(width)) + np.array([[0.0], [0.0], [1.0], [1.0]])
+    # Dividing by an exact power of ten gives the float nearest to the decimal; multiplying by 0.1 does not.
+    up, down = 10 ** np.maximum(exponent, 0), 10 ** np.maximum(-exponent, 0)
+    return (np.rint(middle / up * down) - np.array([[1.0], [0.0], [1.0], [0.0]])) * up / down
+
+
+def _dates(middle: Floats) -> Floats:
+    moments = middle.astype(np.int64).view("datetime64[us]")
+    starts = (
+        moments.astype(f"datetime64[{unit}]") + np.array(later, f"timedelta64[{unit}]")
+        for unit in reversed(DATE_UNITS)
+        for later in (1, 0)
+    )
+    return np.array([start.astype("datetime64[us]").view(np.int64) for start in starts], dtype=np.float64)

@@ -1,13 +1,14 @@
 """Trade-offs whose every point is a ready-made list."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from luckybox.goals import Accuracy, Goal, Recall, answers
 from luckybox.rules import Multibox
+from luckybox.search.fitting import ListSearch, fit
 from luckybox.search.jit import Progress, count_threads, spread
-from luckybox.search.lists import Search, fit
 from luckybox.table import Dataset, Level
 
 _DENSITIES = 16
@@ -15,19 +16,31 @@ _DENSITIES = 16
 
 @dataclass(frozen=True)
 class Point:
-    """A list and what it does on the rows that it was fitted to. Certify it to learn what will last."""
+    """A list and what it does on the rows that it was fitted to. Certify its `rules` to learn what will last.
+
+    Attributes
+    ----------
+    coverage, error : float
+        The share of the rows that it answers, and the share of those that it gets wrong.
+    recall, precision : float
+        For the class of interest. PRIM calls them coverage and density.
+    figure : float
+        What the goal measures.
+
+    Examples
+    --------
+    >>> from luckybox import example, search
+    >>> shortest = search.size_curve(example("payments"), max_conditions=1)[0]
+    >>> shortest.n_conditions, shortest.coverage, shortest.recall
+    (0, 1.0, 0.0)
+    """
 
     rules: Multibox
     error: float
-    """Of the rows that it answers."""
     coverage: float
-    """The share of the rows that it answers."""
     recall: float
-    """The share of the class of interest that it finds, which PRIM calls coverage."""
     precision: float
-    """The share of the rows given that class that have it, which PRIM calls density."""
     figure: float
-    """What the goal measures."""
 
     @property
     def n_conditions(self) -> int:
@@ -43,10 +56,22 @@ def size_curve(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Point]:
-    """The best list of each size that does better than every shorter one, the shortest first."""
+    """The best list of each size that does better than every shorter one, the shortest first.
+
+    Parameters
+    ----------
+    data, max_conditions, goal, seed, n_jobs, progress
+        As in `fit`.
+
+    Examples
+    --------
+    >>> from luckybox import example, search
+    >>> [point.n_conditions for point in search.size_curve(example("cancer"), max_conditions=2)]
+    [0, 1, 2]
+    """
     goal = goal or Accuracy()
     payoffs = goal.payoffs(data)
-    search = Search(data, payoffs, max_conditions, seed=seed, threads=count_threads(n_jobs))
+    search = ListSearch(data, payoffs, max_conditions, seed=seed, threads=count_threads(n_jobs))
     lists = spread(search.best, range(max_conditions + 1), threads=1, progress=progress)
     label = getattr(goal, "label", data.outcome.rarest)
     points, record = [], -np.inf
@@ -66,24 +91,30 @@ def box_curve(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Point]:
-    """Single boxes around `label` (the rarest class, unless given), from the widest to the purest."""
+    """Single boxes around one class, from the widest to the purest.
+
+    Parameters
+    ----------
+    label : optional
+        That class; the rarest unless given.
+    data, max_conditions, seed, n_jobs, progress
+        As in `fit`.
+
+    Examples
+    --------
+    >>> from luckybox import example, search
+    >>> widest, *_, purest = search.box_curve(example("cancer"), max_conditions=1)
+    >>> widest.recall > purest.recall, purest.precision
+    (True, 1.0)
+    """
     label = data.outcome.rarest if label is None else label
     totals = data.outcome.totals
     base_rate = totals[data.outcome.code(label)] / totals.sum()
+    fit_box = partial(fit, data, max_conditions=max_conditions, max_boxes=1, keep=Multibox(), effort=0.5)
 
     def widest_box(density: float) -> Point:
         goal = Recall(label, density)
-        nothing = Multibox(default=data.labels.levels[goal.payoffs(data).defaults[0]])
-        rules = fit(
-            data,
-            max_conditions=max_conditions,
-            max_boxes=1,
-            goal=goal,
-            keep=nothing,
-            seed=seed,
-            effort=0.5,
-            n_jobs=n_jobs,
-        )
+        rules = fit_box(goal=goal, seed=seed, n_jobs=n_jobs)
         return _point(rules, data, label, goal)
 
     # Halfway between even and geometric steps, since a rare class may never reach a high density.
@@ -97,9 +128,8 @@ def box_curve(
 
 
 def _point(rules: Multibox, data: Dataset, label: Level, goal: Goal) -> Point:
-    n_classes, code = len(data.labels.levels), data.outcome.code(label)
-    cells = data.labels.codes * (n_classes + 1) + answers(rules, data)
-    counts = np.bincount(cells, data.weights, n_classes * (n_classes + 1)).reshape(n_classes, -1)
+    code = data.outcome.code(label)
+    counts = data.outcome.sums(answers(rules, data), len(data.outcome.classes) + 1).T  # [class, answer]
     answered, hits = counts[:, :-1].sum(), counts[code, code]
     return Point(
         rules,

@@ -17,7 +17,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SearchSample:
     rows: Indices
     """A row may appear more than once."""
     classes: NDArray[np.int32]
@@ -32,7 +32,7 @@ class Sample:
         return self.weights / np.bincount(self.classes, self.weights)[self.classes]
 
 
-def draw_sample(data: Dataset, limit: int, seed: int) -> Sample:
+def draw_sample(data: Dataset, limit: int, seed: int) -> SearchSample:
     """At most about `limit` rows. Rare classes are kept whole, and common ones share what is left."""
     totals = data.outcome.totals
     counted = data.weights is None or bool((data.weights == np.floor(data.weights)).all())
@@ -46,15 +46,15 @@ def draw_sample(data: Dataset, limit: int, seed: int) -> Sample:
     for code in np.flatnonzero(quotas):
         members = np.flatnonzero(data.labels.codes == code)
         # One from each stretch of the class: spread through the table, and in step with no period of it.
-        fences = np.floor(np.linspace(0, sizes[code], quotas[code] + 1))
-        places = np.floor(fences[:-1] + random.random(quotas[code]) * np.diff(fences))
+        limits = np.floor(np.linspace(0, sizes[code], quotas[code] + 1))
+        places = np.floor(limits[:-1] + random.random(quotas[code]) * np.diff(limits))
         if data.weights is not None:
             marks = (places + 0.5) * (totals[code] / sizes[code])
             places = np.searchsorted(np.cumsum(data.weights[members])[:-1], marks)
         rows.append(members[places.astype(np.intp)])
         weights.append(np.full(quotas[code], totals[code] / quotas[code]))
     chosen = np.concatenate(rows)
-    return Sample(chosen, data.labels.codes[chosen], np.concatenate(weights), share=len(chosen) / sizes.sum())
+    return SearchSample(chosen, data.labels.codes[chosen], np.concatenate(weights), len(chosen) / sizes.sum())
 
 
 def _quotas(sizes: Floats, limit: int) -> Indices:
@@ -64,13 +64,13 @@ def _quotas(sizes: Floats, limit: int) -> Indices:
     return np.ceil(np.minimum(sizes, wanted)).astype(np.intp)
 
 
-def _all_rows(data: Dataset, counted: bool) -> Sample:
+def _all_rows(data: Dataset, counted: bool) -> SearchSample:
     rows = np.argsort(_row_hashes(data), kind="stable")
     weights = np.ones(data.n_rows) if data.weights is None else data.weights[rows]
     if counted:
         rows = np.repeat(rows, weights.astype(np.intp))
         weights = np.ones(len(rows))
-    return Sample(rows, data.labels.codes[rows], weights, share=1.0)
+    return SearchSample(rows, data.labels.codes[rows], weights, share=1.0)
 
 
 def _row_hashes(data: Dataset) -> NDArray[np.uint64]:

@@ -1,7 +1,7 @@
 """A small table, made large and smooth.
 
 On a few hundred rows the list that fits best has mostly fitted noise. So the search is shown many
-made-up rows instead, each with the class probabilities that an averaged ensemble gives it. The
+synthetic rows instead, each with the class probabilities that an averaged ensemble gives it. The
 certificate is counted on the real rows, and does not care how a list was found.
 
 The ensemble is boosted trees that ask the same question at every node of a level, which makes them
@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from luckybox.goals import Floats
 from luckybox.search.binning import Bins
 from luckybox.search.jit import inner, kernel, spread
+from luckybox.search.walk import Ints
 
-Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_SWAPPED = 0.2  # the share of a made-up row's cells that come from other rows
+_SWAPPED = 0.2  # the share of a synthetic row's cells that come from other rows
 _FOLDS = 10
 _MANY_ROWS, _MEMBERS_FOR_MANY = 2000, 4  # a member for each fold, unless they would hardly differ
 _DEPTH, _RATE, _RIDGE = 4, 0.2, 1.0
@@ -29,7 +29,7 @@ _MAX_TREES, _PATIENCE = 150, 20
 _FEWEST_COLUMNS, _CUTS_TRIED = 3, 3  # for each question; so few keep the members unlike each other
 
 
-class _Lesson(NamedTuple):
+class _Training(NamedTuple):
     """What one member learns from."""
 
     bins: Bins
@@ -43,7 +43,7 @@ class _Lesson(NamedTuple):
     """The rows after these are held out."""
 
 
-def imagine(
+def synthesize(
     bins: Bins,
     ordered: Flags,
     classes: NDArray[np.int32],
@@ -52,14 +52,14 @@ def imagine(
     seed: int,
     threads: int,
 ) -> tuple[Bins, Floats]:
-    """`n_rows` made-up rows, `[column, row]`, and their `[row, class]` probabilities."""
+    """`n_rows` synthetic rows, `[column, row]`, and their `[row, class]` probabilities."""
     by_class = np.argsort(classes, kind="stable")
     bins, classes, weights = bins.take(by_class, axis=1), classes[by_class], weights[by_class]
     weights = weights / weights.mean()
     tops = bins.max(axis=1).astype(np.int64)
     sources = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(n_rows) + 0.5) * (len(weights) / n_rows))
     first, last = (np.searchsorted(classes, classes[sources], side) for side in ("left", "right"))
-    made_up = _blend(bins, sources, first, last, np.random.default_rng(seed))
+    synthetic = _mix_rows(bins, sources, first, last, np.random.default_rng(seed))
 
     held = np.unique(classes)
     asked = held[1:] if len(held) == 2 else held
@@ -70,35 +70,35 @@ def imagine(
         held_out = np.arange(len(classes)) % _FOLDS == fold
         order = np.argsort(held_out, kind="stable")
         truth, n_train = (classes[order] == asked[place]).astype(np.float64), int(np.sum(~held_out))
-        lesson = _Lesson(bins.take(order, axis=1), tops, ordered, truth, weights[order], n_train)
-        prior = np.average(np.append(truth, 0.5), weights=np.append(lesson.weights, 1))
-        questions, steps = _boost(lesson, prior / (1 - prior), np.random.default_rng([seed, place, fold]))
-        return prior / (prior + (1 - prior) * np.exp(-_add_up(made_up, questions, steps)))
+        training = _Training(bins.take(order, axis=1), tops, ordered, truth, weights[order], n_train)
+        prior = np.average(np.append(truth, 0.5), weights=np.append(training.weights, 1))
+        questions, steps = _boost(training, prior / (1 - prior), np.random.default_rng([seed, place, fold]))
+        return prior / (prior + (1 - prior) * np.exp(-_add_up(synthetic, questions, steps)))
 
     votes = spread(member, np.ndindex(len(asked), n_members), threads)
     chances = np.zeros((n_rows, held[-1] + 1))
     chances[:, asked] = np.reshape(votes, (len(asked), n_members, n_rows)).mean(axis=1).T
     if len(held) == 2:
         chances[:, held[0]] = 1 - chances[:, held[1]]
-    return made_up, chances / chances.sum(axis=1, keepdims=True)
+    return synthetic, chances / chances.sum(axis=1, keepdims=True)
 
 
 @kernel
-def _blend(bins: Bins, sources: Ints, first: Ints, last: Ints, random: Generator) -> Bins:
+def _mix_rows(bins: Bins, sources: Ints, first: Ints, last: Ints, random: Generator) -> Bins:
     """Copies of the `sources`, with some cells taken from another row of the same class."""
-    made_up = np.empty((len(bins), len(sources)), dtype=np.uint8)
+    synthetic = np.empty((len(bins), len(sources)), dtype=np.uint8)
     for column in range(len(bins)):
         for i in range(len(sources)):
             draw = random.random() / _SWAPPED
             row = first[i] + int(draw * (last[i] - first[i])) if draw < 1 else sources[i]
-            made_up[column, i] = bins[column, row]
-    return made_up
+            synthetic[column, i] = bins[column, row]
+    return synthetic
 
 
 @kernel
-def _boost(lesson: _Lesson, prior_odds: float, random: Generator) -> tuple[Ints, Floats]:
+def _boost(training: _Training, prior_odds: float, random: Generator) -> tuple[Ints, Floats]:
     """The trees that suit the held-out rows: `[tree, level]` questions and `[tree, leaf]` steps."""
-    truth, weights, n_train = lesson.truth, lesson.weights, lesson.n_train
+    truth, weights, n_train = training.truth, training.weights, training.n_train
     odds, slopes, curves = np.full(len(truth), prior_odds), np.empty(n_train), np.empty(n_train)
     questions, steps = np.empty((_MAX_TREES, _DEPTH, 3), dtype=np.int64), np.empty((_MAX_TREES, 1 << _DEPTH))
     n_kept, lowest = 0, np.inf
@@ -115,8 +115,8 @@ def _boost(lesson: _Lesson, prior_odds: float, random: Generator) -> tuple[Ints,
             slopes[i], curves[i] = weights[i] * (truth[i] - chance), weights[i] * chance * (1 - chance)
         leaves = np.zeros(len(truth), dtype=np.uint8)
         for level in range(_DEPTH):
-            _choose_question(lesson, leaves, 1 << level, slopes, curves, random, questions[tree, level])
-            _ask(lesson.bins, questions[tree, level], leaves)
+            _choose_question(training, leaves, 1 << level, slopes, curves, random, questions[tree, level])
+            _descend(training.bins, questions[tree, level], leaves)
         _take_step(leaves, slopes, curves, steps[tree], odds)
     return questions[:n_kept], steps[:n_kept]
 
@@ -128,7 +128,7 @@ def _add_up(bins: Bins, questions: Ints, steps: Floats) -> Floats:
     for tree in range(len(steps)):
         leaves = np.zeros(len(total), dtype=np.uint8)
         for level in range(_DEPTH):
-            _ask(bins, questions[tree, level], leaves)
+            _descend(bins, questions[tree, level], leaves)
         for i in range(len(total)):
             total[i] += steps[tree, leaves[i]]
     return total
@@ -149,7 +149,7 @@ def _take_step(leaves: Bins, slopes: Floats, curves: Floats, steps: Floats, odds
 
 
 @inner
-def _ask(bins: Bins, question: Ints, leaves: Bins) -> None:
+def _descend(bins: Bins, question: Ints, leaves: Bins) -> None:
     """Send each row down one level, by whether its bin in a column lies in a range."""
     cells, low, high = bins[question[0]], np.uint8(question[1]), np.uint8(question[2])
     for i in range(len(leaves)):
@@ -158,7 +158,7 @@ def _ask(bins: Bins, question: Ints, leaves: Bins) -> None:
 
 @inner
 def _choose_question(
-    lesson: _Lesson,
+    training: _Training,
     leaves: Bins,
     n_leaves: int,
     slopes: Floats,
@@ -167,7 +167,7 @@ def _choose_question(
     best: Ints,
 ) -> None:
     """Set `best` to the best of a few random questions: a column, and the first and last bins of a range."""
-    bins, tops, ordered = lesson.bins, lesson.tops, lesson.ordered
+    bins, tops, ordered = training.bins, training.tops, training.ordered
     most = -1.0
     for _ in range(max(_FEWEST_COLUMNS, int(np.sqrt(len(bins))))):
         column = int(random.random() * len(bins))

@@ -5,23 +5,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from luckybox.goals import Goal, answers, default_goal
+from luckybox.goals import Goal, default_goal
 from luckybox.rules import Box, Multibox
-from luckybox.search.jit import Progress
-from luckybox.search.lists import fit
+from luckybox.search.fitting import ListSearch, with_default
+from luckybox.search.jit import Progress, count_threads
 from luckybox.table import Dataset
 from luckybox.words import counted, percent
 
 
 @dataclass(frozen=True)
 class Suggestion:
+    """What `next_box` found.
+
+    Attributes
+    ----------
+    rules : Multibox
+        The given boxes with the new `box` placed last, so that it wins where they overlap.
+    rows : int
+        How many rows the new box holds.
+    goal, before, after
+        The goal, and its figure on these rows without the new box and with it.
+
+    Examples
+    --------
+    >>> from luckybox.search import Accuracy
+    >>> Suggestion(Multibox(), Accuracy(), rows=40, before=0.9, after=0.95).text
+    'It holds 40 rows and takes accuracy here from 90% to 95%.'
+    """
+
     rules: Multibox
-    """The given boxes with the new one placed last, so that it wins where they overlap."""
     goal: Goal
     rows: int
-    """How many rows the new box holds."""
     before: float
-    """The goal's figure on these rows without the new box."""
     after: float
 
     @property
@@ -46,38 +61,34 @@ def next_box(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Suggestion | None:
-    """The box that adds most to `rules`, using only `columns` if given; None where no box helps."""
+    """The box that adds most to `rules`, or None where no box helps.
+
+    Parameters
+    ----------
+    rules : Multibox
+        The boxes so far, which stay as they are.
+    goal : Goal, optional
+        `default_goal(data)` unless given.
+    columns : collection of str, optional
+        The only columns that the new box may test.
+    data, max_conditions, seed, n_jobs, progress
+        As in `fit`.
+
+    Examples
+    --------
+    >>> from luckybox import example, search
+    >>> search.next_box(example("payments"), Multibox(), columns=["amount"]).box.columns
+    ('amount',)
+    """
     goal = goal or default_goal(data)[0]
     rules = with_default(rules, data, goal)
     if columns is not None:
         unwanted = set(data.table.names) - {data.table[name].name for name in columns}
         data = replace(data, left_out=data.left_out | unwanted)
-    longer = fit(
-        data,
-        max_conditions=max_conditions,
-        max_boxes=1,
-        goal=goal,
-        keep=rules,
-        seed=seed,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    payoffs, threads = goal.payoffs(data), count_threads(n_jobs)
+    search = ListSearch(data, payoffs, max_conditions, max_boxes=1, keep=rules, seed=seed, threads=threads)
+    longer = search.best(progress=progress)
     if len(longer.boxes) == len(rules.boxes):
         return None
     n_rows = int(np.count_nonzero(longer.decide(data.table) == len(rules.boxes)))
     return Suggestion(longer, goal, n_rows, goal.measure(rules, data), goal.measure(longer, data))
-
-
-def with_default(rules: Multibox, data: Dataset, goal: Goal) -> Multibox:
-    """Unless the goal abstains, a list with no default gets the commonest class of the rows that it misses.
-
-    Otherwise the best box to add would always be one around everything.
-    """
-    defaults, n_classes = goal.payoffs(data).defaults, len(data.labels.levels)
-    if rules.default is not None or defaults[0] == n_classes:
-        return rules
-    missed = answers(rules, data) == n_classes
-    totals = np.bincount(
-        data.labels.codes[missed], None if data.weights is None else data.weights[missed], n_classes
-    )
-    return replace(rules, default=data.labels.levels[max(defaults, key=totals.__getitem__)])

@@ -16,10 +16,8 @@ from luckybox.certificate.price import Pricer
 from luckybox.goals import Floats, Payoffs, answer_codes
 from luckybox.rules import Box, Multibox
 from luckybox.search.binning import bin_sample, cuts_by_name
-from luckybox.search.edges import Polisher, edge_prices
 from luckybox.search.jit import Progress
-from luckybox.search.pruning import prune
-from luckybox.search.revision import essentials
+from luckybox.search.polishing import Polisher, edge_prices, needed_columns, prune
 from luckybox.search.sampling import draw_sample
 from luckybox.table import Dataset
 
@@ -33,7 +31,7 @@ _BLENDS = [(1.0, 1.0), (0.5, 1.0), (0.0, 1.0), (0.5, 0.01)]
 
 
 @dataclass(frozen=True, eq=False)
-class _Judged:
+class _Certified:
     rules: Multibox
     certificate: Certificate
     counts: Floats
@@ -50,7 +48,7 @@ class _Judged:
         """About -lg p_luck, but with no floor or ceiling."""
         return float((self.counts * self.surprise).sum()) - self.certificate.bits
 
-    def improves_on(self, other: "_Judged") -> bool:
+    def improves_on(self, other: "_Certified") -> bool:
         new, old = self.certificate, other.certificate
         no_worse = new.error_upper <= old.error_upper and new.p_luck <= old.p_luck
         return no_worse and self.evidence >= other.evidence and self.rules != other.rules
@@ -63,16 +61,33 @@ def tidy(
     delta: float = 0.05,
     progress: Progress | None = None,
 ) -> Multibox:
-    """`rules` with a certificate at least as good. `locked` has the indices of boxes to leave as they are."""
+    """`rules` with rounder edges, no idle conditions, and a certificate at least as good.
+
+    Parameters
+    ----------
+    data, rules, delta
+        The rows, the list, and the chance of failure allowed to the certificate that judges each edit.
+    locked : collection of int
+        The indices of the boxes to leave as they are.
+    progress : callable, optional
+        As in `fit`.
+
+    Examples
+    --------
+    >>> from luckybox import Multibox, example, search
+    >>> mine = Multibox.from_sql("CASE WHEN amount > 512.7 AND account_age_days < 47.3 THEN 'fraud' END")
+    >>> print(search.tidy(example("payments"), mine).boxes[0].conditions[0])
+    amount > 500
+    """
     certifier = Certifier(data, delta)
-    best = _judge(rules, certifier)
+    best = _certified(rules, certifier)
     fixed = [rules.boxes[index] for index in locked]
     editor, blends = _Editor(best, data), _BLENDS
     for round_ in range(_ROUNDS):
         places = [index for index, box in enumerate(best.rules.boxes) if any(box is each for each in fixed)]
         proposals = {editor.edit(best, places, *blend): blend for blend in blends}
-        judged = (_judge(proposal, certifier) for proposal in proposals)
-        better = [each for each in judged if each.improves_on(best)]
+        certified = (_certified(proposal, certifier) for proposal in proposals)
+        better = [each for each in certified if each.improves_on(best)]
         if not better:
             break
         best = min(better, key=lambda each: (each.certificate.error_upper, -each.evidence))
@@ -83,7 +98,7 @@ def tidy(
     return best.rules
 
 
-def _judge(rules: Multibox, certifier: Certifier) -> _Judged:
+def _certified(rules: Multibox, certifier: Certifier) -> _Certified:
     data, certificate = certifier.data, certifier.certify(rules)
     totals = data.outcome.totals
     counts = np.zeros((len(totals), len(totals) + 1))
@@ -91,27 +106,29 @@ def _judge(rules: Multibox, certifier: Certifier) -> _Judged:
     for box, code in zip(certificate.boxes, codes, strict=False):
         counts[:, code] += box.class_rows
     counts[:, codes[-1]] += np.maximum(totals - counts.sum(axis=1), 0)
-    return _Judged(rules, certificate, counts * (data.n_rows / totals.sum()) + 0.5)
+    return _Certified(rules, certificate, counts * (data.n_rows / totals.sum()) + 0.5)
 
 
 class _Editor:
     """Proposes edits from a sample of the rows."""
 
-    def __init__(self, original: _Judged, data: Dataset) -> None:
+    def __init__(self, original: _Certified, data: Dataset) -> None:
         rules = original.rules
         self._n_columns = max(len(data.table.names), rules.origin.n_columns)
-        data = essentials(rules, data)
-        sample = draw_sample(replace(data, weights=_per_row(data)), _ROWS, seed=0)
+        data = needed_columns(rules, data)
+        # Bits are weighed against rows, so the weights must add up to their number.
+        per_row = None if data.weights is None else data.weights / data.weights.mean()
+        sample = draw_sample(replace(data, weights=per_row), _ROWS, seed=0)
         self._pricer = Pricer(data.table)
         self._edge_bits = edge_prices(self._pricer)
         self._cuts = cuts_by_name(bin_sample(data.table, sample, _CUTS, threads=1)[0])
         self._data = replace(data.take(sample.rows), weights=sample.weights)
-        rare = data.outcome.code(data.outcome.rarest)
+        rare = data.outcome.held[-1]
         self._slack = np.zeros_like(original.counts)
         self._slack[rare] = -_RECALL_KEPT * (original.certificate.classes[rare].recall or 0.0)
         self._slack[rare, rare] += 1
 
-    def edit(self, start: _Judged, locked: list[int], blend: float, bit_worth: float) -> Multibox:
+    def edit(self, start: _Certified, locked: list[int], blend: float, bit_worth: float) -> Multibox:
         gain = blend * _error_gain(start) + (1 - blend) * start.surprise
         payoffs = Payoffs(gain, self._slack, (), ())
         polisher = Polisher(payoffs, self._edge_bits, self._cuts, _REACH, bit_worth, locked=locked)
@@ -124,12 +141,7 @@ class _Editor:
         return replace(start.rules, boxes=pruned.boxes)
 
 
-def _per_row(data: Dataset) -> Floats | None:
-    """Weights that add up to the number of rows, which is what bits are weighed against."""
-    return None if data.weights is None else data.weights / data.weights.mean()
-
-
-def _error_gain(start: _Judged) -> Floats:
+def _error_gain(start: _Certified) -> Floats:
     """What a row in each cell does for the error bound, in bits: the slope of n kl(error, bound)."""
     n_classes, n_rows = len(start.counts), start.certificate.n_rows
     error = min(max(start.certificate.error or 0.0, 0.5 / n_rows), 0.98)

@@ -1,6 +1,6 @@
-"""Move each edge off its bin, to the roundest and cheapest number that does its job on the real rows."""
+"""Rework a list on the real rows, a box at a time: move edges to round numbers, and drop idle parts."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.certificate.price import Pricer
-from luckybox.goals import Floats, Payoffs, answers
+from luckybox.goals import Floats, Payoffs, answer_codes, answers
 from luckybox.rules import Box, Condition, Multibox, cover
 from luckybox.rules.condition import Edge, Op
+from luckybox.search.binning import LARGEST, roundest
 from luckybox.search.jit import spread
-from luckybox.search.revision import essentials, revise_boxes
-from luckybox.search.rounding import LARGEST, roundest
 from luckybox.table import Dataset, Dates, Numbers, Table, position
 
 Window = tuple[float, float]
@@ -29,6 +28,10 @@ _OPS: dict[tuple[bool, bool], Op] = {
     (False, False): ">=",
 }
 """By whether the low side passes, and whether a value on the edge is on the low side."""
+
+Revision = Callable[[Box, Table, Floats], Box | None]
+"""Given a box, the rows whose answer depends on it, and the gain and slack that each adds by being inside
+(`[2, row]`), gives the box to put in its place, if any."""
 
 
 def edge_prices(pricer: Pricer) -> EdgeBits:
@@ -51,7 +54,7 @@ class Polisher:
 
     def polish(self, rules: Multibox, data: Dataset, threads: int = 1) -> tuple[Multibox, float]:
         """The polished list, and the slack that it has left."""
-        data = essentials(rules, data, self.payoffs.value)
+        data = needed_columns(rules, data, self.payoffs.value)
         slack = self._slack(rules, data, threads) if self.payoffs.constrained else 0.0
         extremes = self._extremes(rules, data.table)
         if data.n_rows > _FEW_ROWS:
@@ -75,14 +78,14 @@ class Polisher:
                     passing[place] = conditions[place].bind(column)(slice(None))
             return replace(box, conditions=conditions)
 
-        return revise_boxes(rules, data, self.payoffs, self.locked, polish_box, movable), slack
+        return _revise_boxes(rules, data, self.payoffs, self.locked, polish_box, movable), slack
 
     def _slack(self, rules: Multibox, data: Dataset, threads: int) -> float:
         """With a hair to spare, so that rounding cannot fail a list that meets its constraint exactly."""
         plain = replace(rules, derived=None)
         blocks = (data.take(slice(start, start + _BLOCK)) for start in range(0, data.n_rows, _BLOCK))
         slacks = spread(lambda block: self.payoffs.totals(block, answers(plain, block))[1], blocks, threads)
-        return float(sum(slacks) + 1e-12 * (data.n_rows if data.weights is None else data.weights.sum()))
+        return float(sum(slacks) + 1e-12 * data.outcome.totals.sum())
 
     def _window(self, edge: Condition) -> Window:
         cuts = np.concatenate([[-LARGEST], self.cuts.get(edge.column, []), [LARGEST]])
@@ -109,7 +112,8 @@ class Polisher:
         if not (condition.is_edge and isinstance(column, Numbers)):
             return [condition]
         upper = condition.op.startswith("<")
-        limit = self._window(condition)[upper == outward]
+        low, high = self._window(condition)
+        limit = high if upper == outward else low
         if abs(limit) < LARGEST:
             return [replace(condition, op=_OPS[upper, upper == outward], value=column.to_user(limit))]
         return [] if outward else [condition, condition.negated()]
@@ -130,11 +134,11 @@ class Polisher:
 
         low = window[0] if window[0] > -LARGEST else values.min(initial=now)
         high = window[1] if window[1] < LARGEST else values.max(initial=now)
-        fences = np.concatenate([[low], values, [high]])
-        possible = np.where(fences[:-1] < fences[1:], scores, -np.inf)
+        limits = np.concatenate([[low], values, [high]])
+        possible = np.where(limits[:-1] < limits[1:], scores, -np.inf)
         tied = np.flatnonzero(possible >= possible.max() - 1e-9 * self.bit_worth)
         best = tied[len(tied) // 2]
-        start, end = fences[best], fences[best + 1]
+        start, end = limits[best], limits[best + 1]
         middle, radii = start / 2 + end / 2, _RADII * (high - low)
         options = roundest(column, np.append(middle - radii, start), np.append(middle + radii, end))
         options = np.unique(np.append(options, [now, end]).clip(low, high))
@@ -148,17 +152,15 @@ class Polisher:
         for option, split, both, distance in zip(
             options.tolist(), splits.T, worth.T, off_centre.tolist(), strict=True
         ):
-            side = int(both[1] > both[0])
+            side = int(both.argmax())
             score = both[side]
             if score > record:
                 value = column.to_user(option)
                 merit = score - self.bit_worth * (self.edge_bits(edge.column, value) + 3 * distance)
                 if merit > record:
                     record = merit
-                    winner = (
-                        replace(edge, op=_OPS[upper, on_low_side[side]], value=value),
-                        float(slacks[split[side]]),
-                    )
+                    moved = replace(edge, op=_OPS[upper, on_low_side[side]], value=value)
+                    winner = moved, float(slacks[split[side]])
         return winner
 
 
@@ -170,9 +172,9 @@ def _splits(values: Floats, edges: Floats) -> NDArray[np.intp]:
 def _is_fragile(values: Floats, edges: Floats) -> NDArray[np.bool_]:
     """Which `_splits` would change if float32 values were saved as text: its 0.2 is above the real 0.2."""
     with np.errstate(over="ignore"):
-        twins = edges.astype(np.float32).astype(np.float64)
-    at_twins = _splits(values, twins)
-    return (at_twins[0] < at_twins[1]) & (twins != np.rint(twins)) & (at_twins != _splits(values, edges))
+        rounded = edges.astype(np.float32).astype(np.float64)
+    at_twins = _splits(values, rounded)
+    return (at_twins[0] < at_twins[1]) & (rounded != np.rint(rounded)) & (at_twins != _splits(values, edges))
 
 
 def _movable(extremes: list[Box], table: Table) -> cover.Bitsets:
@@ -193,3 +195,97 @@ def _near_rows(extremes: list[Box], data: Dataset, threads: int) -> Dataset:
     columns = spread(lambda column: column.take(rows), data.table, threads)
     weights = None if data.weights is None else data.weights[rows]
     return Dataset(Table(columns, len(rows)), data.labels.take(rows), weights)
+
+
+def prune(
+    rules: Multibox,
+    data: Dataset,
+    payoffs: Payoffs,
+    locked: Collection[int],
+    cost: Callable[[Box], float],
+    slack: float = 0.0,
+) -> Multibox:
+    """A part of a box goes if it gains less than it adds to the `cost`, and a whole box if it gains nothing.
+
+    All that goes may use up no more than `slack`.
+    """
+
+    def prune_box(box: Box, table: Table, stakes: Floats) -> Box | None:
+        nonlocal slack
+        while True:
+            options = [box, *_simpler(box)]
+            members = cover.inside(options, table)
+            sums = [np.einsum("kr,r", stakes, cover.unpack(rows, table.n_rows)) for rows in members]
+            gains, slacks = np.transpose(sums)
+            affordable = slacks[0] - slacks <= max(slack, 0)
+            best = np.where(affordable, gains - [cost(option) for option in options], -np.inf).argmax()
+            if best == 0:
+                break
+            box, slack = options[best], slack - slacks[0] + slacks[best]
+        if gains[0] > 0 or slacks[0] > max(slack, 0):
+            return box
+        slack -= slacks[0]
+        return None
+
+    data = needed_columns(rules, data, payoffs.value)
+    anywhere = cover.inside([replace(box, conditions=[]) for box in rules.boxes], data.table)
+    return _revise_boxes(rules, data, payoffs, locked, prune_box, anywhere)
+
+
+def _simpler(box: Box) -> Iterator[Box]:
+    """The box with one condition, listed value or "or missing" less. Its last condition stays."""
+    for place, condition in enumerate(box.conditions):
+        options: list[list[Condition]] = [[]] if len(box.conditions) > 1 else []
+        if condition.or_missing:
+            options.append([replace(condition, or_missing=False)])
+        if condition.is_set and len(condition.value) > 1:
+            levels = set(condition.value)
+            options += [[replace(condition, value=levels - {level})] for level in condition.value]
+        for option in options:
+            yield replace(box, conditions=[*box.conditions[:place], *option, *box.conditions[place + 1 :]])
+
+
+def needed_columns(rules: Multibox, data: Dataset, value: str | None = None) -> Dataset:
+    """`data` with just the columns that `rules` test, derived ones included, and the `value` column."""
+    columns = {column.name: column for column in rules.table(data.table)}
+    if value is not None:
+        columns[value] = data.table[value]
+    return Dataset(Table(columns.values(), data.n_rows), data.labels, data.weights)
+
+
+def _revise_boxes(
+    rules: Multibox,
+    data: Dataset,
+    payoffs: Payoffs,
+    locked: Collection[int],
+    revise: Revision,
+    movable: cover.Bitsets,
+) -> Multibox:
+    """Revise each box that is not locked, from the first placed to the last. `data` has the `needed_columns`.
+
+    `movable` has, for each box, the rows that a revision may put in or out of it. It is shown no others.
+    """
+    codes, values = answer_codes(rules, data), payoffs.values(data)
+    members = cover.inside(rules.boxes, data.table)
+    overruled = np.zeros_like(members)
+    overruled[:-1] = np.bitwise_or.accumulate(members[:0:-1])[::-1]
+    current = np.full(data.n_rows, codes[-1])  # by the boxes so far
+    boxes, tables = [], (payoffs.gain, payoffs.slack)
+    for index, (box, label, inside) in enumerate(zip(rules.boxes, codes, members, strict=False)):
+        if index not in locked and box.conditions:
+            rows = np.flatnonzero(cover.unpack(movable[index] & ~overruled[index], data.n_rows))
+            rows = rows[current[rows] != label]
+            cells = data.labels.codes[rows] * payoffs.gain.shape[1] + current[rows]
+            stakes = np.array([(each[:, [label]] - each).take(cells) for each in tables])
+            if data.weights is not None:
+                stakes *= data.weights[rows]
+            if values is not None:
+                stakes[0] *= values[rows]
+            revised = revise(box, data.table.select(box.columns).take(rows), stakes)
+            if revised is None:
+                continue
+            if revised != box:
+                box, inside = revised, cover.inside([revised], data.table)[0]
+        boxes.append(box)
+        current[cover.unpack(inside, data.n_rows)] = label
+    return replace(rules, boxes=boxes)

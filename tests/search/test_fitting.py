@@ -230,6 +230,23 @@ def test_kept_boxes_stay_and_the_limit_counts_only_new_ones():
     assert (rules.classify(X) == clean).mean() > 0.99
 
 
+@pytest.mark.parametrize("goal", [None, search.BalancedAccuracy(), search.Catch(1, 0.5)])
+def test_kept_boxes_with_no_default_get_one(goal):
+    X, y, _ = naive.planted(10_000)
+    data, kept = as_dataset(X, y), "CASE WHEN x5 > 0.6001 AND x4 < 0.5001 THEN 1 {} END"
+    rules = search.fit(data, goal=goal, keep=Multibox.from_sql(kept.format("")), max_conditions=2)
+    assert rules.default == 0
+    assert rules == search.fit(
+        data, goal=goal, keep=Multibox.from_sql(kept.format("ELSE 0")), max_conditions=2
+    )
+
+
+@pytest.mark.parametrize("goal", [search.Net(), search.LowestError(0.3)])
+def test_kept_boxes_get_no_default_from_a_goal_that_abstains(goal):
+    keep = Multibox.from_sql("CASE WHEN x5 > 0.6001 AND x4 < 0.5001 THEN 1 END")
+    assert search.fit(as_dataset(*naive.planted(1000)[:2]), goal=goal, keep=keep).default is None
+
+
 def test_progress_rises_and_can_stop_the_search():
     data, shares = as_dataset(*naive.planted(300)[:2]), []
     search.fit(data, progress=shares.append)
