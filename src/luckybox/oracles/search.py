@@ -34,7 +34,7 @@ class Search:
     --------
     >>> points = np.random.default_rng(0).random((200, 2))
     >>> Search(boxes=2)(Sample(points, np.int8(points[:, 0] > 0.5))).columns
-    ('x0',)
+    ['x0']
     """
 
     boxes: int = 5

@@ -72,7 +72,9 @@ def synthesize(
         truth, n_train = (classes[order] == asked[place]).astype(np.float64), int(np.sum(~held_out))
         training = _Training(bins.take(order, axis=1), tops, ordered, truth, weights[order], n_train)
         prior = np.average(np.append(truth, 0.5), weights=np.append(training.weights, 1))
-        questions, steps = _boost(training, prior / (1 - prior), np.random.default_rng([seed, place, fold]))
+        questions, steps = _fit_trees(
+            training, prior / (1 - prior), np.random.default_rng([seed, place, fold])
+        )
         return prior / (prior + (1 - prior) * np.exp(-_add_up(synthetic, questions, steps)))
 
     votes = spread(member, np.ndindex(len(asked), n_members), threads)
@@ -96,7 +98,7 @@ def _mix_rows(bins: Bins, sources: Ints, first: Ints, last: Ints, random: Genera
 
 
 @kernel
-def _boost(training: _Training, prior_odds: float, random: Generator) -> tuple[Ints, Floats]:
+def _fit_trees(training: _Training, prior_odds: float, random: Generator) -> tuple[Ints, Floats]:
     """The trees that suit the held-out rows: `[tree, level]` questions and `[tree, leaf]` steps."""
     truth, weights, n_train = training.truth, training.weights, training.n_train
     odds, slopes, curves = np.full(len(truth), prior_odds), np.empty(n_train), np.empty(n_train)

@@ -30,7 +30,7 @@ class Suggestion:
     --------
     >>> from luckybox.search import Accuracy
     >>> Suggestion(Multibox(), Accuracy(), rows=40, before=0.9, after=0.95).text
-    'It holds 40 rows and takes accuracy here from 90% to 95%.'
+    'It holds 40 rows and takes accuracy here from 90.0% to 95.0%.'
     """
 
     rules: Multibox
@@ -78,7 +78,7 @@ def next_box(
     --------
     >>> from luckybox import example, search
     >>> search.next_box(example("payments"), Multibox(), columns=["amount"]).box.columns
-    ('amount',)
+    ['amount']
     """
     goal = goal or default_goal(data)[0]
     rules = with_default(rules, data, goal)

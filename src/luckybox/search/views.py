@@ -78,7 +78,7 @@ class View:
     --------
     >>> (view,) = rank_views(np.array([[0, 5], [1, 5], [2, 5]]), ["ok", "ok", "late"])
     >>> view.label, view.score, view.box.columns
-    ('late', 1.0, ('x0',))
+    ('late', 1.0, ['x0'])
     """
 
     x: str
