@@ -66,9 +66,9 @@ def fit(
     goal : Goal, optional
         `Accuracy()` unless given.
     keep : Multibox, optional
-        Boxes that stay as they are, with the new ones placed after them. The default is `with_default`'s.
+        Boxes that stay, with the new ones after them. If it has no default, `with_default` gives it one.
     seed, effort, n_jobs
-        The random seed, a factor on the number of steps, and the threads, which never change the result.
+        The random seed, a factor on the number of steps, and the threads. Threads never change the result.
     cautious : bool
         False fits the rows as they are: a small table is not smoothed, and a condition need only gain a row.
     progress : callable, optional
@@ -276,6 +276,5 @@ def is_compiled() -> bool:
     if largest.signatures:  # type: ignore[attr-defined]
         return True
     folder, edited = largest.stats.cache_path, Path(walk.__file__).stat().st_mtime  # type: ignore[attr-defined]
-    return bool(folder) and any(
-        index.stat().st_mtime >= edited for index in Path(folder).glob("walk.walk-*.nbi")
-    )
+    indexes = Path(folder).glob("walk.walk-*.nbi") if folder else []
+    return any(index.stat().st_mtime >= edited for index in indexes)
