@@ -16,11 +16,9 @@ if TYPE_CHECKING:
     from luckybox.table import mistakes, prepare
     from luckybox.table.examples import example
     from luckybox.theory.comparison import compare_bounds
-    from luckybox.theory.laplacian import LaplacianFeatures
-    from luckybox.theory.scm import SetCoveringMachine
+    from luckybox.theory.machines import CertifiedSVC, SetCoveringMachine
     from luckybox.theory.selection import select
-    from luckybox.theory.svm import CertifiedSVC
-    from luckybox.theory.transductive import certify_unlabelled
+    from luckybox.theory.unlabelled import LaplacianFeatures, certify_unlabelled
 
 __all__ = [
     "Box",
@@ -50,15 +48,15 @@ __all__ = [
 _HOMES = {
     "Box": "rules",
     "Certificate": "certificate",
-    "CertifiedSVC": "theory.svm",
+    "CertifiedSVC": "theory.machines",
     "Condition": "rules",
     "InputError": "errors",
-    "LaplacianFeatures": "theory.laplacian",
+    "LaplacianFeatures": "theory.unlabelled",
     "Multibox": "rules",
     "MultiboxClassifier": "estimators.multibox",
-    "SetCoveringMachine": "theory.scm",
+    "SetCoveringMachine": "theory.machines",
     "certify": "estimators.certify",
-    "certify_unlabelled": "theory.transductive",
+    "certify_unlabelled": "theory.unlabelled",
     "compare_bounds": "theory.comparison",
     "draw": "studio.widget",
     "example": "table.examples",

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 import luckybox as lb
 from luckybox.guards import seal
 from luckybox.table import as_dataset
-from luckybox.theory.scm import SetCoveringMachine
+from luckybox.theory.machines import SetCoveringMachine
 
 X, Y = make_moons(400, noise=0.2, random_state=0)
 

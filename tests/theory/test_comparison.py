@@ -5,7 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import luckybox as lb
 from luckybox.theory.comparison import compare_bounds
-from luckybox.theory.svm import CertifiedSVC
+from luckybox.theory.machines import CertifiedSVC
 
 RULES = lb.Multibox([lb.Box(True, [lb.Condition("x0", ">", 0.5), lb.Condition("x1", "<", 0.7)])], False)
 

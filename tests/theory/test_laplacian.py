@@ -10,8 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import luckybox as lb
 from luckybox.estimators.tree import from_tree
-from luckybox.theory.laplacian import LaplacianFeatures
-from luckybox.theory.transductive import certify_unlabelled
+from luckybox.theory.unlabelled import LaplacianFeatures, certify_unlabelled
 
 
 def rings(n, seed):

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 from luckybox import bounds
 from luckybox.errors import InputError
-from luckybox.theory.scm import SetCoveringMachine, compression_bits
+from luckybox.theory.machines import SetCoveringMachine, compression_bits
 from tests.reference import cases
 
 

@@ -6,8 +6,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import luckybox as lb
+from luckybox.theory.machines import CertifiedSVC
 from luckybox.theory.selection import select
-from luckybox.theory.svm import CertifiedSVC
 
 TREES = [DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0) for leaves in (2, 3, 40)]
 SVM = CertifiedSVC(Cs=(100,), gammas=(1,))

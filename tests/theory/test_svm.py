@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import luckybox as lb
 from luckybox.table.shuffle import first_rows
-from luckybox.theory.svm import CertifiedSVC
+from luckybox.theory.machines import CertifiedSVC
 
 X, Y = make_moons(600, noise=0.15, random_state=0)
 

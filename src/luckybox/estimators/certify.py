@@ -1,14 +1,12 @@
 """`luckybox.certify`: the one door to a certificate. A Multibox passes through without scikit-learn."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from luckybox.bounds import Bound
 from luckybox.certificate import Certificate, Certifier
 from luckybox.errors import InputError
-from luckybox.estimators.result import INDEPENDENT_ROWS, ErrorCertificate
+from luckybox.estimators.result import ErrorCertificate
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
 from luckybox.guards.seal import kept_closed, visible
 from luckybox.rules import Box, Condition, Multibox
@@ -90,23 +88,14 @@ def _require_fitted_classifier(model: Any) -> None:
 
 
 def _on_its_own_rows(model: Any, X: Any, y: Any, delta: float) -> ErrorCertificate:
-    from sklearn.base import clone
-
-    from luckybox.theory.scm import SetCoveringMachine
-    from luckybox.theory.svm import CertifiedSVC
-
-    if not isinstance(model, CertifiedSVC | SetCoveringMachine):
+    if not hasattr(model, "own_certificate"):
         raise InputError(f"No certificate: {_why_not(model)}; {_USE_FRESH_ROWS}")
-    if isinstance(model, CertifiedSVC) and model.was_fitted_on(X, y):
-        return replace(model.certificate_, bounds=model.machine_.bounds(delta), delta=delta)
-    if isinstance(model, SetCoveringMachine):
-        again = clone(model).set_params(delta=delta).fit(X, y)
-        if again.squares_ == model.squares_ and np.array_equal(again.centres_, model.centres_):
-            bounds = {"compression": Bound(again.error_upper_)}
-            return ErrorCertificate(len(y), again.error_, bounds, delta, (INDEPENDENT_ROWS,))
-    raise InputError(
-        f"This model's own bound rests on the rows it was fitted on. Give those, or {_USE_FRESH_ROWS}"
-    )
+    certificate: ErrorCertificate | None = model.own_certificate(X, y, delta)
+    if certificate is None:
+        raise InputError(
+            f"This model's own bound rests on the rows it was fitted on. Give those, or {_USE_FRESH_ROWS}"
+        )
+    return certificate
 
 
 def _why_not(model: Any) -> str:

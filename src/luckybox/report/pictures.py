@@ -143,7 +143,7 @@ def _passing(probes: Column, conditions: Sequence[Condition], cuts: Floats) -> l
 
 def _spaced(axis: Axis, wanted: Sequence[tuple[float, str]], gap: float) -> dict[float, str]:
     """Of values and their texts, the most wanted first, those that have room."""
-    ticks = {axis.gutter / 2: "n/a"} if axis.gutter else {}
+    ticks = {axis.gutter / 2: "missing"} if axis.gutter else {}
     for value, text in wanted:
         at = float(np.mean(axis.bands(np.array([value]))))
         is_shown = bool(axis.codes) or axis.stops[0] <= value <= axis.stops[-1]

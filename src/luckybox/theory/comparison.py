@@ -75,7 +75,7 @@ class Comparison:
         rows = [("Bound", "Error at most", f"Rows for {percent(self.target)}")]
         for name, bound in sorted(self.bounds.items(), key=lambda item: item[1]):
             needed = self.rows_needed(name=name)
-            value = f"{'(vacuous) ' * bound.vacuous}{percent_up(bound)}"
+            value = f"(vacuous) {percent_up(bound)}" if bound.vacuous else percent_up(bound)
             rows.append((name, value, "never" if needed is None else f"{needed:,}"))
         return rows
 
