@@ -8,7 +8,7 @@ import pytest
 from luckybox import Box, Condition, InputError, Multibox
 from luckybox.bounds import upper
 from luckybox.certificate import Certifier, remember
-from luckybox.guards.watch import Claim, watch
+from luckybox.guards.watch import Bet, watch
 from luckybox.table import as_dataset
 
 BOXES = [Box("a", [Condition("x0", "<", 0.3)]), Box("b", [Condition("x0", ">", 0.7)])]
@@ -100,10 +100,10 @@ def test_false_alarms_over_a_whole_run_at_exactly_the_promise():
     random, alarms, naive = np.random.default_rng(0), 0, 0
     too_few = max(k for k in range(200) if upper(k, 200) < 0.8)
     for _ in range(200):
-        claims, counts = [Claim(promised=0.8) for _ in range(3)], random.binomial(200, 0.8, (30, 3))
+        claims, counts = [Bet(promised=0.8) for _ in range(3)], random.binomial(200, 0.8, (30, 3))
         for number, rights in enumerate(counts.tolist(), 1):
             for claim, right in zip(claims, rights, strict=True):
-                claim.bet(number, 200, right, 3 / 0.05)
+                claim.play(number, 200, right, 3 / 0.05)
         alarms += any(claim.fall for claim in claims)
         naive += (counts <= too_few).any()
     assert (alarms <= 10, naive > 150) == (True, True)

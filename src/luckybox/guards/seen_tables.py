@@ -1,51 +1,157 @@
-"""Notice a table that some rules were made on, when it comes back as "fresh" rows."""
+"""Notice a table that some rules were made on, when it comes back as "fresh" rows.
 
-from collections.abc import Iterator
+A glimpse knows the table itself, also with rows appended. A sketch knows its rows wherever they have moved.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
+from luckybox import bounds
+from luckybox.files.fetching import fetch
 from luckybox.files.reader import Reader
 from luckybox.rules import Multibox
-from luckybox.table import Dataset, Numbers
-from luckybox.table.shuffle import first_rows, glimpse
+from luckybox.rules.provenance import Sketch
+from luckybox.table import Column, Dataset, Numbers
+from luckybox.table.hashing import ODD, by_value, row_hashes
+from luckybox.table.screening import is_row_id
+from luckybox.table.shuffle import GLIMPSED_ROWS, fingerprint, first_rows, has_fingerprint
 
-_GLANCE, _MANY_VALUES = 256, 20
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+ShortHashes = NDArray[np.uint32]
+
+_WIDTHS = (8, 16, 32, 64)
+_MANY_VALUES = 20
+_BATCH_ROWS = 1 << 20
+_DOUBT = 1e-4
 
 
 def as_seen(rules: Multibox, data: Dataset) -> Multibox:
     """`rules`, remembering `data`."""
-    seen, mark = rules.origin.seen, glimpse(data)
-    if mark in seen:
-        return rules
-    return rules.with_origin(seen=(*seen, mark, *islice(_column_marks(data), 1)))
+    few = data.take(first_rows(data.n_rows, GLIMPSED_ROWS))
+    return _remembering(rules, data.n_rows, few, islice(_column_marks(data), 1))
+
+
+def as_seen_file(rules: Multibox, reader: Reader) -> Multibox:
+    """`rules`, remembering the whole of a file that they were made on a sample of."""
+    few = reader.rows_at(first_rows(reader.n_labelled, GLIMPSED_ROWS))
+    return _remembering(rules, reader.n_labelled, replace(few, left_out=frozenset(reader.left_out)))
 
 
 def has_seen(rules: Multibox, data: Dataset) -> bool:
-    """Also where the rows have been sorted since, or a column added."""
+    """Also where the table has since grown, been cut or sorted, or gained a column."""
     seen = rules.origin.seen
     same_size = any(mark.startswith(f"{data.n_rows}:") for mark in seen)
-    return same_size and (glimpse(data) in seen or any(mark in seen for mark in _column_marks(data)))
+    return (
+        _begins_as_seen(seen, data.n_rows, data.take)
+        or (same_size and any(mark in seen for mark in _column_marks(data)))
+        or any(
+            _shares_rows(sketch, [_hashes(data.table.select(sketch.columns), data.n_rows)], data.n_rows)
+            for sketch in _usable(rules, data.table.names)
+        )
+    )
+
+
+def has_seen_file(rules: Multibox, reader: Reader) -> bool:
+    """`has_seen`, without holding the file in memory."""
+    return _begins_as_seen(rules.origin.seen, reader.n_labelled, reader.rows_at) or any(
+        reader.run(lambda: _shares_rows(sketch, _file_hashes(reader, sketch.columns), reader.n_labelled))  # noqa: B023
+        for sketch in _usable(rules, reader.names)
+    )
+
+
+def _remembering(rules: Multibox, n_rows: int, few: Dataset, marks: Iterable[str] = ()) -> Multibox:
+    origin, glimpse = rules.origin, f"{n_rows}:{fingerprint(Dataset(few.table, few.labels))[:12]}"
+    if glimpse in origin.seen and origin.sketches:
+        return rules
+    return rules.with_origin(
+        seen=tuple(dict.fromkeys([*origin.seen, glimpse, *marks])),
+        sketches=tuple(dict.fromkeys([*origin.sketches, _sketch(few)])),
+    )
+
+
+def _begins_as_seen(seen: Iterable[str], n_rows: int, take: Callable[[NDArray[np.intp]], Dataset]) -> bool:
+    for size, _, stored in (mark.partition(":") for mark in seen):
+        if len(stored) == 12 and size.isdecimal() and 0 < int(size) <= n_rows:
+            few = take(first_rows(int(size), GLIMPSED_ROWS))
+            if has_fingerprint(Dataset(few.table, few.labels), stored):
+                return True
+    return False
 
 
 def _column_marks(data: Dataset) -> Iterator[str]:
-    """Sums over the rows, of a hash of the label and one column that is too varied to agree by chance."""
-    rows = first_rows(data.n_rows, _GLANCE)
+    """Sums over the rows, of a hash of the label and one column that is too varied to agree by chance.
+
+    They know a sorted table even if it has lost other columns, or all its rows have copies.
+    """
+    rows = first_rows(data.n_rows, GLIMPSED_ROWS)
     for column in data.table:
         if isinstance(column, Numbers) and len(np.unique(column.values[rows])) >= _MANY_VALUES:
             hashes = np.fmax(column.values, -np.inf).view(np.uint64)  # all NaNs alike
-            hashes *= _ODD
+            hashes *= ODD
             hashes >>= np.uint64(32)
             hashes *= (data.labels.codes + 1).view(np.uint32)
             yield f"{data.n_rows}:{int(hashes.sum()):016x}"
 
 
-def as_seen_file(rules: Multibox, reader: Reader) -> Multibox:
-    """`rules`, remembering the whole of a file that they were made on a sample of."""
-    return rules.with_origin(seen=tuple(dict.fromkeys((*rules.origin.seen, reader.glimpse()))))
+def _sketch(few: Dataset) -> Sketch:
+    """Over the most varied columns, and no more than tell the rows apart, since any might be dropped later."""
+    held = (each if isinstance(each, Numbers) else each.compact() for each in few.features)
+    described = (each for each in held if not is_row_id(each))  # a new table numbers its rows anew
+    columns = sorted(islice(described, _WIDTHS[-1]), key=lambda each: -len(np.unique(by_value(each).values)))
+    for width in _WIDTHS:
+        hashes = _hashes(columns[:width], few.n_rows)
+        if len(np.unique(hashes)) >= 0.95 * few.n_rows:
+            break
+    return Sketch(tuple(column.name for column in columns[:width]), tuple(sorted(hashes.tolist())))
 
 
-def has_seen_file(rules: Multibox, reader: Reader) -> bool:
-    """`has_seen`, without holding the file in memory."""
-    return reader.glimpse() in rules.origin.seen
+def _usable(rules: Multibox, names: Sequence[str]) -> list[Sketch]:
+    return [each for each in rules.origin.sketches if each.columns and set(each.columns) <= set(names)]
+
+
+def _shares_rows(sketch: Sketch, batches: Iterable[ShortHashes], n_rows: int) -> bool:
+    """Whether the sketch's rows are among these, far more often than rows are equal by chance.
+
+    Pool both, and take the values that occur exactly twice. If the new rows are further draws from the same
+    source, each such pair is a random pair of the pool, so we know how many should have a row from each side.
+    """
+    known = np.sort(np.array(sketch.hashes).astype(np.uint32))
+    n_slices = 1 + n_rows // (4 * _BATCH_ROWS)  # pairs among many new rows are counted in a slice of them
+    kept = [batch[(batch % n_slices == 0) | np.isin(batch, known)] for batch in batches]
+    values, counts = np.unique(np.concatenate([known, *kept]), return_counts=True)
+    paired = values[counts == 2]
+    n_known = known.searchsorted(paired, "right") - known.searchsorted(paired)
+    among_new, across, among_known = np.bincount(n_known, minlength=3).tolist()
+    n_pairs = among_new * n_slices + across + among_known
+    chance = 2 * len(known) * n_rows / (len(known) + n_rows) ** 2
+    # Twice the chance odds leaves room for a source that has drifted.
+    is_material = across * (1 - chance) > 2 * chance * (n_pairs - across)
+    return is_material and bounds.lower(across, n_pairs, _DOUBT) > chance
+
+
+def _hashes(columns: Iterable[Column], n_rows: int) -> ShortHashes:
+    """Numbers are rounded to float32, since a trip through another program may change their last digits."""
+    with np.errstate(over="ignore"):
+        rounded = (
+            replace(each, values=each.values.astype(np.float32).astype(np.float64) + 0.0)
+            if type(each) is Numbers
+            else by_value(each)
+            for each in columns
+        )
+        return (row_hashes(rounded, n_rows) >> np.uint64(32)).astype(np.uint32)
+
+
+def _file_hashes(reader: Reader, names: Sequence[str]) -> Iterator[ShortHashes]:
+    """The columns are set aside first, where they can spill to disk, so that the file is parsed only once."""
+    database, aliases = reader.source.database, ", ".join(reader.source.aliases[name] for name in names)
+    database.execute(
+        f"CREATE OR REPLACE TABLE sketched AS SELECT {aliases}, place FROM {reader.labelled_rows()}"
+    )
+    for first in range(0, reader.n_labelled, _BATCH_ROWS):
+        batch = f"(FROM sketched WHERE place >= {first} AND place < {first + _BATCH_ROWS})"
+        columns = fetch(reader.settler, names, {}, batch)[0]
+        yield _hashes(columns, len(columns[0]))
+    database.execute("DROP TABLE sketched")

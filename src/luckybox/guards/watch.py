@@ -2,33 +2,40 @@
 
 Against each promise stands a bet that is fair while the promise is kept. Batch t adds a fresh stake of
 1/(t(t+1)), so a long good run cannot hide a later fall. All stakes sum to 1, so by Ville's inequality a
-kept promise ever loses `claims / delta` with probability at most `delta / claims`.
+kept promise ever loses `bets / delta` with probability at most `delta / bets`.
 """
 
 import math
 import os
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from numpy.typing import NDArray
+from pydantic import ConfigDict, Field, NonNegativeInt
 
+from luckybox import bounds
 from luckybox.atomic import write_text
 from luckybox.bounds.anytime import STAKES, log_winnings
 from luckybox.bounds.tails import log_level
 from luckybox.certificate.tally import Counter, Tally
 from luckybox.dependence.doubts import find_doubts, suspected_groups
 from luckybox.errors import InputError
-from luckybox.guards.batches import Batches
 from luckybox.guards.seen_tables import has_seen
 from luckybox.rules import Multibox
 from luckybox.table import Dataset
+from luckybox.table.hashing import Hashes, by_value, row_hashes
 from luckybox.table.shuffle import one_per_group
 from luckybox.versioned_json import Stored, parse, read_text
 from luckybox.words import counted, percent, percent_down, percent_up
 
 VERSION = 1
+
+_MOST_ROWS_KEPT = 4_000_000  # 43 MB of the file
+_MOST_TWINS = 0.01
+_DOUBT = 1e-3
 
 
 class Fall(Stored):
@@ -39,14 +46,14 @@ class Fall(Stored):
     right: NonNegativeInt
 
 
-class Claim(Stored):
-    """That a box, or the whole list, is right on at least the share `promised` of the rows it decides."""
+class Bet(Stored):
+    """Against the promise that a box, or the whole list, is right on the share `promised` of its rows."""
 
     promised: float = Field(ge=0, le=1)
     log_wealth: list[float] | None = Field(default=None, min_length=len(STAKES), max_length=len(STAKES))
     fall: Fall | None = None
 
-    def bet(self, batch: int, rows: int, right: int, goal: float) -> None:
+    def play(self, batch: int, rows: int, right: int, goal: float) -> None:
         stake = -math.log(batch * (batch + 1) * len(STAKES))
         wealth = stake if self.log_wealth is None else np.logaddexp(self.log_wealth, stake)
         self.log_wealth = (wealth + log_winnings(right, rows, self.promised)).tolist()
@@ -54,12 +61,42 @@ class Claim(Stored):
             self.fall = Fall(batch=batch, rows=rows, right=right)
 
 
+class Batches(Stored):
+    """What has been fed so far. Counting a row twice would raise false alarms."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    names: list[str] = Field(default_factory=list)
+    last_length: NonNegativeInt = 0
+    """The rows of the last table, in case the next one is the same log grown longer."""
+    rows: bytes = b""
+    """Hashes of the latest rows counted, labels aside."""
+
+    def add(self, data: Dataset) -> NDArray[np.bool_]:
+        """Record a batch, and say which of its rows are new."""
+        hashes = row_hashes(map(by_value, sorted(data.table, key=lambda each: each.name)), data.n_rows)
+        labelled = hashes ^ row_hashes([by_value(data.labels)], data.n_rows)
+        if (name := _name(labelled)) in self.names:
+            return np.zeros(data.n_rows, dtype=np.bool_)
+        earlier = np.frombuffer(self.rows, "<u8", len(self.rows) // 8)
+        if self.names[-1:] == [_name(labelled[: self.last_length])]:
+            new = np.arange(data.n_rows) >= self.last_length
+        else:
+            new = ~_repeats(hashes, earlier)
+        if new.any():
+            self.names.append(name)
+            self.last_length = data.n_rows
+            kept = np.concatenate([earlier, hashes[new]])[-_MOST_ROWS_KEPT:]
+            self.rows = kept.astype("<u8").tobytes()
+        return new
+
+
 class _State(Stored):
     format: Literal["luckybox watch"]
     version: int = Field(ge=1, le=VERSION)
     rules: str
     delta: float
-    claims: list[Claim]
+    claims: list[Bet]
     """One for each box in the order placed, and then one for the whole list."""
     n_rows: NonNegativeInt = 0
     batches: Batches = Field(default_factory=Batches)
@@ -69,7 +106,7 @@ class _State(Stored):
 class Watch:
     """Where a watch stands. An alarm stays raised until the rules are certified anew and watched afresh."""
 
-    claims: tuple[Claim, ...]
+    bets: tuple[Bet, ...]
     delta: float
     n_batches: int
     n_rows: int
@@ -78,24 +115,26 @@ class Watch:
 
     @property
     def alarm(self) -> bool:
-        return any(claim.fall for claim in self.claims)
+        return any(bet.fall for bet in self.bets)
 
     @property
     def fallen(self) -> list[int]:
         """The numbers, from 1, of the boxes that have fallen below their certified precision."""
-        return [number for number, claim in enumerate(self.claims[:-1], 1) if claim.fall]
+        return [number for number, bet in enumerate(self.bets[:-1], 1) if bet.fall]
 
     @property
     def lines(self) -> list[str]:
         alarms = [
-            f"Alarm: {self._broken(number, claim)}. In batch {claim.fall.batch:,} it was right on "
-            f"{percent(claim.fall.right / max(1, claim.fall.rows))} of {counted(claim.fall.rows, 'row')}."
-            for number, claim in enumerate(self.claims, 1)
-            if claim.fall
+            f"Alarm: {self._broken(number, bet)}. In batch {bet.fall.batch:,} it was right on "
+            f"{percent(bet.fall.right / max(1, bet.fall.rows))} of {counted(bet.fall.rows, 'row')}."
+            for number, bet in enumerate(self.bets, 1)
+            if bet.fall
         ]
+        lines = alarms or ["No alarm: no box has been shown to be below its certified precision."]
+        if self.repeated:
+            lines.append(f"Fed before, and counted once: {counted(self.repeated, 'row')}.")
         return [
-            *(alarms or ["No alarm: no box has been shown to be below its certified precision."]),
-            *[f"Fed before, and counted once: {counted(self.repeated, 'row')}."] * bool(self.repeated),
+            *lines,
             f"Watched: {counted(self.n_rows, 'row')} in {counted(self.n_batches, 'batch', 'batches')}. "
             f"The chance of ever raising a false alarm is at most {percent_up(self.delta)}.",
         ]
@@ -105,12 +144,12 @@ class Watch:
         names = ("alarm", "fallen", "n_batches", "n_rows", "repeated", "delta", "lines")
         return {name: getattr(self, name) for name in names}
 
-    def _broken(self, number: int, claim: Claim) -> str:
-        if number == len(self.claims):
+    def _broken(self, number: int, bet: Bet) -> str:
+        if number == len(self.bets):
             return (
-                f"the list as a whole is wrong more often than its certified {percent_up(1 - claim.promised)}"
+                f"the list as a whole is wrong more often than its certified {percent_up(1 - bet.promised)}"
             )
-        return f"box {number} has fallen below its certified precision of {percent_down(claim.promised)}"
+        return f"box {number} has fallen below its certified precision of {percent_down(bet.promised)}"
 
 
 def watch(rules: Multibox, data: Dataset, path: str | os.PathLike[str], delta: float = 0.05) -> Watch:
@@ -119,7 +158,7 @@ def watch(rules: Multibox, data: Dataset, path: str | os.PathLike[str], delta: f
     Rows that were fed before do not count again.
     """
     if has_seen(rules, data):
-        raise InputError("These rules were made on this very table; watch them on newer rows.")
+        raise InputError("These rules were made on rows of this table; watch them on newer rows.")
     if data.weights is not None and np.ptp(data.weights) > 0:
         raise InputError("A watch counts rows, so it cannot use weights.")
     state = _load(rules, path, delta)
@@ -130,8 +169,8 @@ def watch(rules: Multibox, data: Dataset, path: str | os.PathLike[str], delta: f
         rows, right = tally.counts.sum(axis=1), tally.right(answers)
         state.n_rows += int(rows.sum())
         rows[-1], right[-1] = rows[answers >= 0].sum(), right.sum()
-        for claim, decided, correct in zip(state.claims, rows, right, strict=True):
-            claim.bet(len(state.batches.names), int(decided), int(correct), len(state.claims) / delta)
+        for bet, decided, correct in zip(state.claims, rows, right, strict=True):
+            bet.play(len(state.batches.names), int(decided), int(correct), len(state.claims) / delta)
         write_text(path, state.model_dump_json() + "\n")
     return Watch(tuple(state.claims), delta, len(state.batches.names), state.n_rows, int((~new).sum()))
 
@@ -157,13 +196,31 @@ def _load(rules: Multibox, path: str | os.PathLike[str], delta: float) -> _State
     if not all(0 <= share <= 1 for share in promised):
         raise InputError("The bounds stored with these rules are damaged; restore a copy of the rule file.")
     if not Path(path).exists():
-        claims = [Claim(promised=share) for share in promised]
+        claims = [Bet(promised=share) for share in promised]
         return _State(
             format="luckybox watch", version=VERSION, rules=rules.digest, delta=delta, claims=claims
         )
     state = parse(_State, read_text(path, "a watch file"), path, "a watch file")
-    if state.rules != rules.digest or [claim.promised for claim in state.claims] != promised:
+    if state.rules != rules.digest or [bet.promised for bet in state.claims] != promised:
         raise InputError(f"{path} watches other rules, or another certificate of these; name a new file.")
     if state.delta != delta:
         raise InputError(f"{path} was begun with delta {state.delta}, which cannot change; give that delta.")
     return state
+
+
+def _repeats(hashes: Hashes, earlier: Hashes) -> NDArray[np.bool_]:
+    """Rows that are equal by chance are separate draws, and must all count.
+
+    A new row matches an earlier one about as often as an earlier row has a twin. Matches are taken for
+    repeats only where twins are rare and matches are more common beyond doubt.
+    """
+    distinct, sizes = np.unique(earlier, return_counts=True)
+    twins, matched = int(sizes[sizes > 1].sum()), np.isin(hashes, distinct)
+    by_chance = bounds.upper(twins, len(earlier), _DOUBT)
+    telling = twins <= _MOST_TWINS * len(earlier)
+    return matched & (telling and bounds.lower(int(matched.sum()), len(hashes), _DOUBT) > by_chance)
+
+
+def _name(hashes: Hashes) -> str:
+    """The same in any order of the rows."""
+    return sha256(np.sort(hashes).astype("<u8").data).hexdigest()[:32]

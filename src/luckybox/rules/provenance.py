@@ -34,6 +34,14 @@ class Promise:
 
 
 @dataclass(frozen=True)
+class Sketch:
+    """Hashes of a few random rows of a table, over `columns`."""
+
+    columns: tuple[str, ...]
+    hashes: tuple[int, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Provenance:
     target: str | None = None
     """The column or expression that gave the labels."""
@@ -52,5 +60,6 @@ class Provenance:
     """How many columns were on offer. Checking on a narrower table must not make the choice look cheap."""
     seen: tuple[str, ...] = ()
     """Short hashes of each table that it was made on, which can therefore never be declared fresh."""
+    sketches: tuple[Sketch, ...] = ()
     seal: Seal | None = None
     promise: Promise | None = None
