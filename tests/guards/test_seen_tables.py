@@ -98,7 +98,7 @@ def test_a_fingerprint_is_the_same_on_every_python_and_format_1_still_matches():
 
 def test_stored_row_hashes_never_change():
     columns = [Numbers("x", np.array([1.5, np.nan])), by_value(as_labels(["é", "b"]))]
-    assert row_hashes(columns, 2).tolist() ==   # from bf62604
+    assert row_hashes(columns, 2).tolist() == [16280663623984960133, 5838097673240798923]  # from bf62604
 
 
 def test_a_group_is_stood_for_by_the_same_row_in_memory_and_in_sql():

@@ -113,7 +113,7 @@ def test_what_cannot_be_watched_is_refused(rules, path):
     for refused, data, cause in [
         (Multibox(BOXES), batch(1), "no certified precision"),
         (replace(rules, boxes=BOXES[:1]), batch(1), "no certified precision"),
-        (rules, batch(0, 20_000), "this very table"),
+        (rules, batch(0, 20_000), "rows of this table"),
         (rules, batch(1, sample_weight=np.arange(1, 1001)), "weights"),
     ]:
         with pytest.raises(InputError, match=cause):

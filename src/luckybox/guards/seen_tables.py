@@ -5,6 +5,7 @@ A glimpse knows the table itself, also with rows appended. A sketch knows its ro
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -36,7 +37,7 @@ def as_seen(rules: Multibox, data: Dataset) -> Multibox:
 
 def as_seen_file(rules: Multibox, reader: Reader) -> Multibox:
     """`rules`, remembering the whole of a file that they were made on a sample of."""
-    few = reader.rows_at(first_rows(reader.n_labelled, GLIMPSED_ROWS))
+    few = reader.columns_at(first_rows(reader.n_labelled, GLIMPSED_ROWS), reader.names)
     return _remembering(rules, reader.n_labelled, replace(few, left_out=frozenset(reader.left_out)))
 
 
@@ -56,9 +57,9 @@ def has_seen(rules: Multibox, data: Dataset) -> bool:
 
 def has_seen_file(rules: Multibox, reader: Reader) -> bool:
     """`has_seen`, without holding the file in memory."""
-    return _begins_as_seen(rules.origin.seen, reader.n_labelled, reader.rows_at) or any(
-        reader.run(lambda: _shares_rows(sketch, _file_hashes(reader, sketch.columns), reader.n_labelled))  # noqa: B023
-        for sketch in _usable(rules, reader.names)
+    take = partial(reader.columns_at, names=reader.names)
+    return _begins_as_seen(rules.origin.seen, reader.n_labelled, take) or any(
+        reader.run(partial(_file_shares_rows, sketch, reader)) for sketch in _usable(rules, reader.names)
     )
 
 
@@ -97,7 +98,7 @@ def _column_marks(data: Dataset) -> Iterator[str]:
 
 
 def _sketch(few: Dataset) -> Sketch:
-    """Over the most varied columns, and no more than tell the rows apart, since any might be dropped later."""
+    """Over the most varied columns, and only as many as tell rows apart, since any might be dropped."""
     held = (each if isinstance(each, Numbers) else each.compact() for each in few.features)
     described = (each for each in held if not is_row_id(each))  # a new table numbers its rows anew
     columns = sorted(islice(described, _WIDTHS[-1]), key=lambda each: -len(np.unique(by_value(each).values)))
@@ -144,14 +145,14 @@ def _hashes(columns: Iterable[Column], n_rows: int) -> ShortHashes:
         return (row_hashes(rounded, n_rows) >> np.uint64(32)).astype(np.uint32)
 
 
-def _file_hashes(reader: Reader, names: Sequence[str]) -> Iterator[ShortHashes]:
-    """The columns are set aside first, where they can spill to disk, so that the file is parsed only once."""
-    database, aliases = reader.source.database, ", ".join(reader.source.aliases[name] for name in names)
-    database.execute(
-        f"CREATE OR REPLACE TABLE sketched AS SELECT {aliases}, place FROM {reader.labelled_rows()}"
-    )
-    for first in range(0, reader.n_labelled, _BATCH_ROWS):
-        batch = f"(FROM sketched WHERE place >= {first} AND place < {first + _BATCH_ROWS})"
-        columns = fetch(reader.settler, names, {}, batch)[0]
-        yield _hashes(columns, len(columns[0]))
+def _file_shares_rows(sketch: Sketch, reader: Reader) -> bool:
+    """The columns are set aside where they can spill to disk, so that the file is parsed only once."""
+    database, names = reader.source.database, sketch.columns
+    query = f"SELECT place, {', '.join(reader.source.aliases[name] for name in names)}"
+    database.execute(f"CREATE OR REPLACE TABLE sketched AS {query} FROM {reader.labelled_rows()}")
+    firsts = range(0, reader.n_labelled, _BATCH_ROWS)
+    parts = (f"(FROM sketched WHERE place >= {first} AND place < {first + _BATCH_ROWS})" for first in firsts)
+    batches = (fetch(reader.settler, names, {}, part)[0] for part in parts)
+    is_shared = _shares_rows(sketch, (_hashes(each, len(each[0])) for each in batches), reader.n_labelled)
     database.execute("DROP TABLE sketched")
+    return is_shared

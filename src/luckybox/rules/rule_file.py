@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -87,7 +88,8 @@ def from_json(text: str, source: str = "The rule file") -> Multibox:
         boxes = [Box(box.label, [each.parsed() for each in box.conditions], box.name) for box in saved.boxes]
     except ValueError as error:
         raise InputError(f"{source} is damaged. {error}") from None
-    return Multibox(boxes, saved.default, saved.embedding, saved.origin)
+    origin = _with_sample(saved.origin) if saved.version == 1 else saved.origin
+    return Multibox(boxes, saved.default, saved.embedding, origin)
 
 
 def save(rules: Multibox, path: str | os.PathLike[str]) -> None:
@@ -102,6 +104,14 @@ def load(path: str | os.PathLike[str]) -> Multibox:
 
 def is_sql(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".sql"
+
+
+def _with_sample(origin: Provenance) -> Provenance:
+    """Format 1 did not say that it had sealed a sample, but it lists the whole table and then the sample."""
+    sizes = [int(size) for size in re.findall(r"(\d+):\w{12}\b", " ".join(origin.seen))]
+    if origin.seal and not origin.seal.opened and len(sizes) > 1 and sizes[-1] < sizes[-2]:
+        return replace(origin, sample=sizes[-1], seal=replace(origin.seal, sample=sizes[-1]))
+    return origin
 
 
 def _check_size(n_boxes: int, what: str) -> None:
