@@ -60,6 +60,16 @@ def test_boxes_that_miss_their_bound_on_newer_rows_are_marked(drifted):
     assert html.count("No longer meets its bound") == html.count("more than chance explains") == drifted
 
 
+@pytest.mark.parametrize(("basis", "rows"), [("seen", "2,000 rows"), ("sealed", "2,000 sealed rows")])
+def test_the_report_says_which_rows_it_pictures_and_which_it_counts(basis, rows):
+    data = as_dataset(*payments(0))
+    certificate = Certifier(data, basis=basis).certify(RULES)
+    html = render_report(RULES, data.take(np.arange(500)), certificate)
+    assert f"checked on {rows}." in html
+    assert f"drawn from 500 rows; every figure in this report is from the {rows}." in html
+    assert ("drawn from" in render_report(RULES, data, certificate)) == (basis == "sealed")
+
+
 def test_plot_returns_a_figure_with_a_panel_for_each_box():
     figure = RULES.plot(*payments(0))
     assert [axes.get_xlabel() for axes in figure.axes] == ["day", "amount"]

@@ -16,6 +16,7 @@ from luckybox.words import counted
 _WIDTH, _HEIGHT = 900, 640
 _LETTER = 12
 _COATS = 6
+_ROWS = {"seen": "row", "fresh": "fresh row", "sealed": "sealed row"}
 
 
 def render_report(rules: Multibox, data: Dataset | None, certificate: Certificate) -> str:
@@ -26,10 +27,10 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         "rules.html",
         title=f"Rules for {rules.origin.target}" if rules.origin.target else "Rules",
         summary=(
-            f"{counted(len(rules.boxes), 'box', 'boxes')} with "
-            f"{counted(rules.n_conditions, 'condition')}, "
-            f"checked on {counted(certificate.n_rows, 'row')}."
+            f"{counted(len(rules.boxes), 'box', 'boxes')} with {counted(rules.n_conditions, 'condition')}, "
+            f"checked on {counted(certificate.n_rows, _ROWS[certificate.basis])}."
         ),
+        pictured=_which_rows(data, certificate) if data else "",
         certificate=certificate,
         header=header,
         rows=list(zip([*reversed(range(len(rules.boxes))), None], rows, strict=False)),
@@ -40,6 +41,16 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         sql=None if rules.derived else rules.to_sql(),
         notes=data.notes if data else (),
         wording=wording,
+    )
+
+
+def _which_rows(data: Dataset, certificate: Certificate) -> str:
+    """Says so where the pictures and the figures are of different rows."""
+    if data.n_rows == certificate.n_rows and certificate.basis != "sealed":
+        return ""
+    return (
+        f"The pictures are drawn from {counted(data.n_rows, 'row')}; "
+        f"every figure in this report is from the {counted(certificate.n_rows, _ROWS[certificate.basis])}."
     )
 
 
