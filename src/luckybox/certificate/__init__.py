@@ -1,6 +1,7 @@
-"""The price of a list, its bounds, the verdict and its wording."""
+"""From rules and rows to claims: count, price, bound, and put into words."""
 
-from luckybox.certificate.certifier import Certifier, certify_counts, remember
-from luckybox.certificate.result import BoxCertificate, Certificate
+from luckybox.certificate.certificate import BoxCertificate, Certificate
+from luckybox.certificate.certifier import Certifier
+from luckybox.certificate.claims import Claim
 
-__all__ = ["BoxCertificate", "Certificate", "Certifier", "certify_counts", "remember"]
+__all__ = ["BoxCertificate", "Certificate", "Certifier", "Claim"]

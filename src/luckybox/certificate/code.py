@@ -10,12 +10,16 @@ from decimal import Decimal
 from math import inf, lgamma, log, log2
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luckybox.rules.condition import Op
 from luckybox.table import Level
+from luckybox.table.shuffle import first_rows
 
 ANCHOR_ROWS = 1 << 14
 """How far into the shuffle an anchor may lie. Later rows would cost about as much as spelling the value."""
+MOST_SHUFFLED = 1 << 21
+"""Past this many rows, fetching rows from all over a file takes as long as counting it."""
 
 _COLUMNS_IN_BOX = (0.01, 0.3, 0.3, 0.17, 0.1, 0.05)  # 0, 1, 2, ...
 _TESTS_ON_NUMBERS = (0.0, 0.6, 0.38)
@@ -74,8 +78,16 @@ def set_bits(n_values: int) -> float:
     return _count_bits(n_values, _VALUES_IN_SET) - _order_bits(n_values)
 
 
-def anchor_bits(rank: int, n_anchors: int) -> float:
-    """Naming the row at `rank` (from 0) in the shuffle: early rows, and so common values, are cheap."""
+def anchor_rows(n_rows: int) -> NDArray[np.intp]:
+    """The rows of a table that a description may point to, the cheapest first."""
+    return first_rows(n_rows, ANCHOR_ROWS) if n_rows <= MOST_SHUFFLED else np.arange(ANCHOR_ROWS)
+
+
+def anchor_bits(rank: int, n_rows: int) -> float:
+    """Naming the anchor at `rank` (from 0): early rows of the shuffle, and so common values, are cheap."""
+    if n_rows > MOST_SHUFFLED:  # the table may be sorted, so its first rows cost as much as any others
+        return log2(n_rows)
+    n_anchors = min(n_rows, ANCHOR_ROWS)
     harmonic = log(n_anchors) + 0.5772156649015329 + 1 / (2 * n_anchors)  # never below the true sum
     return log2((rank + 1) * harmonic)
 

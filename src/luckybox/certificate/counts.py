@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate.certifier import certify_counts
-from luckybox.certificate.result import Basis, Certificate
-from luckybox.certificate.tally import Tally
+from luckybox.certificate.certificate import Basis, Certificate
+from luckybox.certificate.certifier import Certifier
+from luckybox.certificate.tally import Counted, Evidence, Tally, tally_of_groups
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.rules.condition import as_level
@@ -21,7 +21,6 @@ from luckybox.rules.count_query import VERSION, stamp
 from luckybox.rules.portable import column_kinds
 from luckybox.table import Categories, Level, Numbers, Table
 from luckybox.table.database import connect, first_line
-from luckybox.table.screening import check_class_count
 
 COLUMNS_IF_UNKNOWN = 100_000
 """Wider than a warehouse table can be, so that the choice of columns is never undercharged."""
@@ -37,27 +36,52 @@ Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Counts:
-    tally: Tally
-    group: str | None
-    """Where set, one random row of each such group was counted."""
+class WarehouseRows:
+    """Rows of which only the result of the count query is known."""
+
+    result: Any
+    n_columns: int | None = None
+
+    def count(self, rules: Multibox) -> Counted:
+        tally, group = read_counts(rules, self.result)
+        if rules.origin.group is not None and group is None:
+            raise InputError(
+                f"These rules were made on rows grouped by {rules.origin.group!r}, but the counts are of "
+                "every row; export the count query again, with --group."
+            )
+        if not tally.counts.sum():
+            raise InputError("The counts hold no row with a label.")
+        n_rows, n_columns = int(tally.counts.sum()), columns_on_offer(rules, self.n_columns)
+        return Counted(tally, [Evidence(tally)], n_rows, _schema(rules), n_columns, group)
 
 
 def certify_from_counts(
     rules: Multibox, counts: Any, *, n_columns: int | None = None, delta: float = 0.05, basis: Basis = "seen"
 ) -> Certificate:
-    """Certify from the result of `rules`' count query: a file, a dataframe or a list of dicts.
+    """Certify rules from the result of their count query, run where the table lives.
 
-    `n_columns` is how many columns the rules could have been made from.
+    Parameters
+    ----------
+    rules : Multibox
+    counts : a file, a dataframe or a list of dicts
+        The whole result of `count_query`.
+    n_columns : int, optional
+        How many columns the rules could have been made from. Saved rules remember it.
+    delta : float
+        The chance that a bound fails.
+    basis : "seen" or "fresh"
+        "fresh" is your word that the rows played no part in making the rules.
+
+    Examples
+    --------
+    >>> import duckdb
+    >>> from luckybox.rules.count_query import count_query
+    >>> rules = Multibox.from_sql("x > 900")
+    >>> counts = duckdb.sql(count_query(rules, "range(1000) AS t(x)", "x > 880")).pl()
+    >>> certify_from_counts(rules, counts, n_columns=1).error
+    0.02
     """
-    result = read_counts(rules, counts)
-    if rules.origin.group is not None and result.group is None:
-        raise InputError(
-            f"These rules were made on rows grouped by {rules.origin.group!r}, but the counts are of every "
-            "row; export the count query again, with --group."
-        )
-    offered = rules.with_origin(n_columns=columns_on_offer(rules, n_columns))
-    return replace(certify_counts(offered, result.tally, _schema(rules), delta, basis), group=result.group)
+    return Certifier(WarehouseRows(counts, n_columns), delta, basis).certify(rules)
 
 
 def columns_on_offer(rules: Multibox, stated: int | None = None) -> int:
@@ -69,32 +93,19 @@ def columns_on_offer(rules: Multibox, stated: int | None = None) -> int:
     return max(stated, rules.origin.n_columns)
 
 
-def read_counts(rules: Multibox, counts: Any) -> Counts:
+def read_counts(rules: Multibox, counts: Any) -> tuple[Tally, str | None]:
+    """The tally, and the group of which one random row was counted, if any."""
     # Some engines give names back in capitals.
     rows = [{str(key).lower(): cell for key, cell in row.items()} for row in _rows(counts)]
     _check_made_for(rules, rows)
     texts = any(isinstance(answer, str) for answer in rules.answers)
-    labels = [_label(row["label"], texts) for row in rows]
-    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-    check_class_count("label", len(classes))
-    code_of = {label: code for code, label in enumerate(classes)}
-    codes = np.array([code_of[label] for label in labels])
-
-    # Box 0 is no box, and so region -1: the last.
-    regions, sizes = _integers(rows, "box", len(rules.boxes)) - 1, _integers(rows, "n")
+    sizes, n_boxes = _integers(rows, "n"), len(rules.boxes)
     if (_integers(rows, "total") != sum(sizes.tolist())).any():
         raise InputError(f"The counts do not add up to their total, so rows were lost or repeated; {_CURE}.")
-    cells = np.zeros((len(rules.boxes) + 1, len(classes)), dtype=np.int64)
-    np.add.at(cells, (regions, codes), sizes)
-    tally = Tally(classes, cells)
-
-    if "runner_up" in rows[0]:
-        answers = tally.answers(rules)
-        own, other = answers[regions], answers[_integers(rows, "runner_up", len(rules.boxes)) - 1]
-        fallbacks = np.zeros((len(answers), 2, 2), dtype=np.int64)
-        np.add.at(fallbacks, (regions, (other != own) * 1, (codes != own) * 1), sizes * (other >= 0))
-        tally = replace(tally, fallbacks=fallbacks[:-1])
-    return Counts(tally, str(rows[0]["grouped_by"]) if "grouped_by" in rows[0] else None)
+    labels = [_label(row["label"], texts) for row in rows]
+    runners_up = _integers(rows, "runner_up", n_boxes) if "runner_up" in rows[0] else None
+    tally = tally_of_groups(rules, labels, _integers(rows, "box", n_boxes), sizes, runners_up)
+    return tally, str(rows[0]["grouped_by"]) if "grouped_by" in rows[0] else None
 
 
 def _rows(counts: Any) -> Iterable[Row]:

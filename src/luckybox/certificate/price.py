@@ -4,26 +4,29 @@ A value is either spelt out or pointed to: "the value in this row, rounded so". 
 to is an anchor. The list depends on it, so it cannot also be evidence for the list.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.certificate import code
-from luckybox.rules import Box, Condition
+from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.condition import Edge
+from luckybox.rules.geometry import overlaps
 from luckybox.table import Categories, Column, Level, Numbers, Table, position
-from luckybox.table.shuffle import first_rows
+
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Price:
     bits: float
     anchors: frozenset[int] = frozenset()
-    """The rows that the description points to."""
+    """The ranks of the anchor rows that the description points to."""
 
 
 def total(parts: Iterable[Price], extra_bits: float = 0.0) -> Price:
@@ -33,11 +36,14 @@ def total(parts: Iterable[Price], extra_bits: float = 0.0) -> Price:
 
 
 class Pricer:
-    """Prices conditions and boxes on one table. With no rows, everything is spelt out."""
+    """Prices conditions and boxes on one table. With no rows, everything is spelt out.
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._rows = first_rows(table.n_rows, code.ANCHOR_ROWS)
+    Where `n_rows` is given, `table` holds only the anchor rows of a table of that many.
+    """
+
+    def __init__(self, table: Table, n_rows: int | None = None) -> None:
+        self._table, self._n_rows = table, n_rows or table.n_rows
+        self._rows = code.anchor_rows(table.n_rows) if n_rows is None else slice(None)
         self._early = lru_cache(maxsize=256)(self._early_values)
         self.condition = lru_cache(maxsize=1 << 16)(self._condition)
         self.box = lru_cache(maxsize=1 << 14)(self._box)
@@ -118,4 +124,49 @@ class Pricer:
         return [self._anchor(int(matches.argmax()), extra_bits)] if matches.any() else []
 
     def _anchor(self, rank: int, extra_bits: float) -> Price:
-        return Price(code.anchor_bits(rank, len(self._rows)) + extra_bits, frozenset([int(self._rows[rank])]))
+        return Price(code.anchor_bits(rank, self._n_rows) + extra_bits, frozenset([rank]))
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What a list is charged, as a whole and region by region (the boxes, and then the default)."""
+
+    bits: float
+    region_bits: Floats
+    """For the part of the list that determines each region."""
+    costs: Floats
+    """What each region adds to `bits`."""
+    anchors: NDArray[np.intp]
+    region_anchors: NDArray[np.bool_]
+    """`[region, anchor]`: whether the part of the list that determines the region points to that row."""
+
+
+def bill(rules: Multibox, pricer: Pricer, n_columns: int, classes: Collection[Level]) -> Bill:
+    """The bill for a list that may have been chosen after looking at every row."""
+    n_columns = max(n_columns, rules.origin.n_columns)
+    n_boxes, label_bits = len(rules.boxes), log2(len({*classes, *rules.answers} - {None}))
+    prices = [pricer.box(box, n_columns) for box in rules.boxes]
+    default_bits = 0.0 if rules.default is None else label_bits
+    own_bits = np.array([*(price.bits + label_bits for price in prices), default_bits])
+    anchors = np.array(sorted(frozenset[int]().union(*(price.anchors for price in prices))), dtype=np.intp)
+    points_to = np.zeros((n_boxes + 1, len(anchors)), dtype=np.float32)
+    for row, price in zip(points_to, prices, strict=False):
+        row[np.searchsorted(anchors, list(price.anchors))] = 1
+
+    # A box's region is determined by itself and the later boxes that it could overlap.
+    needs = np.zeros((n_boxes + 1, n_boxes + 1), dtype=np.bool_)
+    needs[:-1, :-1] = np.triu(overlaps(rules.boxes)) | np.eye(n_boxes, dtype=np.bool_)
+    needs[-1] = True
+    shared = rules.derived.bits if rules.derived else 0.0
+    region_bits = needs @ own_bits + [code.list_bits(size) + shared for size in needs[:, :-1].sum(axis=1)]
+    costs = own_bits.copy()
+    costs[:-1] += code.list_bits(n_boxes) - code.list_bits(max(n_boxes - 1, 0))
+    return Bill(float(region_bits[-1]), region_bits, costs, anchors, needs @ points_to > 0)
+
+
+def fresh_bill(rules: Multibox) -> Bill:
+    """On rows that played no part in choosing it, a list is free. Its regions share their part of delta."""
+    n_regions = len(rules.boxes) + 1
+    shared = log2(max(1, sum(answer is not None for answer in rules.answers)))
+    no_anchors = np.zeros((n_regions, 0), dtype=np.bool_)
+    return Bill(0.0, np.full(n_regions, shared), np.zeros(n_regions), np.empty(0, np.intp), no_anchors)

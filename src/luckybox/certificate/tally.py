@@ -1,15 +1,20 @@
-"""Counts of rows by deciding box and class: all that a certificate needs to know of a table."""
+"""Sums by region and class: all that a certificate needs to know of a table, wherever the table is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.dependence.doubts import Doubt
 from luckybox.errors import InputError
-from luckybox.rules import Box, Multibox, cover
-from luckybox.rules.cover import Bitsets
-from luckybox.table import Dataset, Level, Table
+from luckybox.rules import Multibox
+from luckybox.table import Dataset, Level, Numbers, Table
+from luckybox.table.screening import check_class_count
+
+Cells = tuple[Any, Any]
+"""Some cells of a tally, as NumPy indices of their regions and their classes."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,15 @@ class Tally:
     fallbacks: NDArray[np.int64] | None = None
     """`[box, answer, truth]`: what the rows of a box would be told without it. Index 0 is the box's own
     label and 1 is any other; rows that would get no answer are left out. None where it is not known."""
+
+    def total(self, cells: Cells) -> float:
+        return self.counts[cells].sum().item()
+
+    def with_classes(self, classes: Sequence[Level]) -> "Tally":
+        """The same sums, among more classes."""
+        counts = np.zeros((len(self.counts), len(classes)), dtype=self.counts.dtype)
+        counts[:, [classes.index(label) for label in self.classes]] = self.counts
+        return Tally(classes, counts, self.fallbacks)
 
     def answers(self, rules: Multibox) -> NDArray[np.intp]:
         """The class that each region is given: -1 for no answer, past the end for a label in no row."""
@@ -42,57 +56,84 @@ class Tally:
         return (self.counts * (answers[:, None] == np.arange(len(self.classes)))).sum(axis=1)
 
 
-class Counter:
-    """Tallies lists on one dataset. It remembers the last list's boxes, so an edit recounts only one."""
+def tally_of_groups(
+    rules: Multibox,
+    labels: Sequence[Level],
+    boxes: NDArray[np.int64],
+    sizes: NDArray[np.int64],
+    runners_up: NDArray[np.int64] | None = None,
+) -> Tally:
+    """The tally of rows that SQL has grouped by label and box. Boxes are numbered from 1, and 0 is none."""
+    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
+    check_class_count("label", len(classes))
+    code_of = {label: code for code, label in enumerate(classes)}
+    codes, regions = np.array([code_of[label] for label in labels], dtype=np.intp), boxes - 1
+    tally = Tally(classes, np.zeros((len(rules.boxes) + 1, len(classes)), dtype=np.int64))
+    np.add.at(tally.counts, (regions, codes), sizes)
+    if runners_up is None:
+        return tally
+    answers = tally.answers(rules)
+    own, other = answers[regions], answers[runners_up - 1]
+    fallbacks = np.zeros((len(answers), 2, 2), dtype=np.int64)
+    cells = regions, np.where(other == own, 0, 1), np.where(codes == own, 0, 1)
+    np.add.at(fallbacks, cells, np.where(other >= 0, sizes, 0))
+    return Tally(classes, tally.counts, fallbacks[:-1])
 
-    def __init__(self, data: Dataset) -> None:
-        self.data = data
-        codes = data.labels.codes
-        self._classes = np.array([cover.pack(codes == code) for code in range(len(data.labels.levels))])
-        self._everyone = cover.pack(np.ones(data.n_rows, dtype=np.bool_))
-        self._remembered: dict[tuple, Bitsets] = {}
 
-    def regions(self, rules: Multibox, table: Table) -> tuple[Bitsets, Bitsets]:
-        """The rows inside each box, and the rows of each region. `table` has the columns that it tests."""
-        known = self._remembered
-        keys = [(box.conditions, rules.derived) for box in rules.boxes]
-        new: dict[tuple, Box] = {
-            key: box for key, box in zip(keys, rules.boxes, strict=True) if key not in known
-        }
-        known = known | dict(zip(new, cover.inside(list(new.values()), table), strict=True))
-        self._remembered = {key: known[key] for key in keys}
-        layers = np.array([self._everyone, *(known[key] for key in keys)])
-        return layers[1:], np.roll(cover.regions(layers), -1, axis=0)
+@dataclass(frozen=True)
+class Evidence:
+    """A tally of independent draws, on which bounds can rest."""
 
-    def tally(self, rules: Multibox, members: Bitsets, regions: Bitsets) -> Tally:
-        tally = Tally(self.data.labels.levels, self.count(regions))
-        return replace(tally, fallbacks=self._fallbacks(tally.answers(rules), members, regions))
+    tally: Tally
+    anchors: Dataset | None = None
+    """Those of its rows that a description may point to, in order: the columns tested, and the labels."""
+    extra_bits: float = 0.0
+    """What it cost to choose the draws."""
 
-    def count(self, regions: Bitsets) -> NDArray[np.int64]:
-        return np.array([cover.count(rows & self._classes) for rows in regions])
 
-    def weigh(self, regions: Bitsets) -> Tally:
-        """The tally in which each row counts as often as its weight."""
-        labels = self.data.labels
-        cells = cover.deciders(regions, self.data.n_rows).astype(np.intp) * len(labels.levels) + labels.codes
-        totals = np.bincount(cells, self.data.weights, minlength=len(regions) * len(labels.levels))
-        return Tally(labels.levels, totals.reshape(len(regions), -1))
+@dataclass(frozen=True)
+class Period:
+    """What was observed in one stretch of time. No bound goes with it."""
 
-    def _fallbacks(self, answers: NDArray[np.intp], members: Bitsets, regions: Bitsets) -> NDArray[np.int64]:
-        # Going up the list, `told[y]` holds the rows that the boxes so far would call y.
-        told = {int(answer): np.zeros_like(self._everyone) for answer in answers}
-        told[int(answers[-1])] = self._everyone.copy()
-        fallbacks = np.zeros((len(members), 2, 2), dtype=np.int64)
-        for box, (label, rows, own) in enumerate(zip(answers.tolist(), members, regions, strict=False)):
-            same = own & told[label]
-            other = own & ~(same | told[-1]) if -1 in told else own ^ same
-            for side, group in enumerate((same, other)):
-                if not group.any():
-                    continue
-                right = cover.count(group & self._classes[label]) if label < len(self._classes) else 0
-                fallbacks[box, side] = right, cover.count(group) - right
-            outside = ~rows
-            for rows_told in told.values():
-                rows_told &= outside
-            told[label] |= rows
-        return fallbacks
+    first: str
+    last: str
+    rows: int
+    coverage: float
+    error: float | None
+
+    @staticmethod
+    def of(first: str, last: str, rules: Multibox, tally: Tally) -> "Period":
+        answers = tally.answers(rules)
+        n_rows, covered = int(tally.counts.sum()), int(tally.counts[answers >= 0].sum())
+        error = 1 - int(tally.right(answers).sum()) / covered if covered else None
+        return Period(first, last, n_rows, covered / n_rows, error)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One list on some rows."""
+
+    observed: Tally
+    evidence: Sequence[Evidence]
+    """One for each way in which the rows might depend on each other. A claim must hold on all."""
+    n_rows: int
+    columns: Table
+    """The columns tested, for their kinds."""
+    n_columns: int
+    """How many columns there were to choose from."""
+    group: str | None = None
+    weighted: bool = False
+    doubts: Sequence[Doubt] = ()
+    periods: tuple[Period, ...] = ()
+
+
+class Rows(Protocol):
+    """Labelled rows that lists can be counted on: in memory, in a file or in a warehouse."""
+
+    def count(self, rules: Multibox) -> Counted: ...
+
+
+def period_starts(times: Numbers) -> NDArray[np.float64]:
+    """Five stretches of time with about as many rows each."""
+    dated = times.values[np.isfinite(times.values)]
+    return np.unique(np.quantile(dated, np.arange(5) / 5, method="higher")) if len(dated) else dated

@@ -4,28 +4,39 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from luckybox.certificate.claims import LIST, Claim
 from luckybox.words import confidence, counted, percent, percent_down, percent_up
 
 if TYPE_CHECKING:
-    from luckybox.certificate.result import Certificate
+    from luckybox.certificate.certificate import BoxCertificate, Certificate
     from luckybox.rules import Multibox
 
 _THIN_CLASS = 30
+
 _RARE_SHARE = 0.2
 _MOST_LINES_OF_A_KIND = 3
 
 
+def judgement(certificate: "Certificate") -> str:
+    if not (certificate.boxes and certificate.is_real):
+        return "Could be luck"
+    return "Real only if the rows are independent" if certificate.doubts else "Real"
+
+
 def verdict(certificate: "Certificate") -> str:
+    return f"{judgement(certificate)}: {reason(certificate)}."
+
+
+def reason(certificate: "Certificate") -> str:
     if not certificate.boxes:
-        return "Could be luck: with no boxes, there is nothing to tell from chance."
+        return "with no boxes, there is nothing to tell from chance"
     if not certificate.is_real:
         who = "a list this long" if certificate.basis == "seen" else "guessing"
-        return f"Could be luck: on these rows, {who} could do as well by chance."
+        return f"on these rows, {who} could do as well by chance"
     tries = math.floor(min(1e6, 1 / certificate.p_luck))
     scale = 10 ** (len(str(tries)) - 1)
     odds = "a million" if tries == 1e6 else f"{tries // scale * scale:,}"
-    claim = "Real only if the rows are independent" if certificate.doubts else "Real"
-    return f"{claim}: pure luck would do this well less than once in {odds} tries."
+    return f"pure luck would do this well less than once in {odds} tries"
 
 
 def lines(certificate: "Certificate") -> list[str]:
@@ -33,25 +44,45 @@ def lines(certificate: "Certificate") -> list[str]:
     return [verdict(certificate), *(line for part in parts for line in part(certificate))]
 
 
+def error_line(error: Claim, delta: float, about: str = "new rows") -> str:
+    return (
+        f"Wrong on {percent(error.observed)} of the rows it answers here; "
+        f"on {about} at most {percent_up(error.upper or 0.0)} ({confidence(delta)})."
+    )
+
+
+def box_figures(certificate: "Certificate") -> list[dict[str, str]]:
+    """The printed figures of each box in the order placed, and then of the default if there is one."""
+    return [_figures(box) for box in (*certificate.boxes, certificate.default) if box]
+
+
 def box_rows(rules: "Multibox", certificate: "Certificate") -> list[list[str]]:
     """A header, and a row of text for each box, the deciding one first, and for the default."""
-    priced = certificate.basis == "seen"
-    header = ["Box", "Says", "If", "Rows", "Right", "At least", "Lift", *["Bits cost", "Earned"] * priced]
+    titles = {"rows": "Rows", "precision": "Right", "at_least": "At least", "lift": "Lift"}
+    if certificate.basis == "seen":
+        titles |= {"cost": "Bits cost", "earned": "Earned"}
     regions = [
-        (f"{number} {box.name}".strip(), box.text, figures)
-        for number, (box, figures) in enumerate(zip(rules.boxes, certificate.boxes, strict=True), 1)
-    ][::-1]
-    if certificate.default:
-        regions.append(("", "otherwise", certificate.default))
-    rows = [header]
-    for title, text, box in regions:
-        lift = "n/a" if box.lift is None else f"{box.lift:,.1f}x"
-        earned = "" if box.bits_earned is None else f"{max(0, math.floor(box.bits_earned)):,}"
-        figures = [f"{box.rows:,.0f}", percent(box.precision), percent_down(box.precision_lower), lift]
-        rows.append(
-            [title, str(box.label), text, *figures, *[f"{math.ceil(box.bits_cost)}", earned] * priced]
-        )
-    return rows
+        [f"{number} {box.name}".strip(), str(box.label), box.text]
+        for number, box in enumerate(rules.boxes, 1)
+    ]
+    regions.append(["", str(rules.default), "otherwise"])
+    rows = [
+        [*region, *map(figures.__getitem__, titles)]
+        for region, figures in zip(regions, box_figures(certificate), strict=False)
+    ]
+    n_boxes = len(rules.boxes)
+    return [["Box", "Says", "If", *titles.values()], *reversed(rows[:n_boxes]), *rows[n_boxes:]]
+
+
+def _figures(box: "BoxCertificate") -> dict[str, str]:
+    return {
+        "rows": f"{box.rows:,.0f}",
+        "precision": percent(box.precision),
+        "at_least": percent_down(box.precision_lower),
+        "lift": "n/a" if box.lift is None else f"{box.lift:,.1f}x",
+        "cost": str(math.ceil(box.bits_cost)),
+        "earned": "" if box.bits_earned is None else f"{max(0, math.floor(box.bits_earned)):,}",
+    }
 
 
 def _performance(certificate: "Certificate") -> Iterator[str]:
@@ -59,10 +90,7 @@ def _performance(certificate: "Certificate") -> Iterator[str]:
         yield "Answers no row here, so there is no error to bound."
         return
     new = f"a random row of a new {certificate.group!r}" if certificate.group else "new rows"
-    yield (
-        f"Wrong on {percent(certificate.error)} of the rows it answers here; "
-        f"on {new} at most {percent_up(certificate.error_upper)} ({confidence(certificate.delta)})."
-    )
+    yield error_line(certificate.claim(LIST, "error"), certificate.delta, new)
     if certificate.default is None:
         yield (
             f"Answers {percent(certificate.coverage)} of the rows here; "
@@ -122,5 +150,14 @@ def _assumptions(certificate: "Certificate") -> Iterator[str]:
         yield "Assumes that these rows played no part in choosing the rules, and are used this way once."
     elif certificate.basis == "sealed":
         yield f"Rests on {certificate.n_rows:,} rows that were sealed until now, and now count as seen."
-    units = f"new values of {certificate.group!r}" if certificate.group else "new rows"
-    yield f"Assumes that {units} come from the same source as these, independently."
+    if certificate.group:
+        yield assumption(f"new values of {certificate.group!r}")
+    else:
+        yield ASSUMPTION
+
+
+def assumption(units: str) -> str:
+    return f"Assumes that {units} come from the same source as these, independently."
+
+
+ASSUMPTION = assumption("new rows")

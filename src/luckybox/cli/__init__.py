@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from luckybox.cli import check, curve, draw, export, fit, predict, reproduce, study, suggest, tidy, views
+from luckybox.cli import check, draw, export, predict, reproduce, searching, study
 from luckybox.cli.output import print_mistake, release_notes
 from luckybox.errors import InputError
 
@@ -17,9 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (draw.draw, fit.fit, check.check, predict.predict, export.export):
+for command in (draw.draw, searching.fit, check.check, predict.predict, export.export):
     app.command(rich_help_panel="Make and use rules")(command)
-for command in (views.views, suggest.suggest, tidy.tidy, curve.curve):
+for command in (searching.views, searching.suggest, searching.tidy, searching.curve):
     app.command(rich_help_panel="Ask the search")(command)
 app.add_typer(study.study, name="study", rich_help_panel="People against algorithms")
 app.command(rich_help_panel="People against algorithms")(reproduce.reproduce)

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from luckybox.cli.output import AsJson, Delta, check_destination, note, print_rules, say
-from luckybox.cli.table_args import TABLE_HELP, TableArgs, with_table_args
+from luckybox.cli.options import AsJson, Delta, RequiredTable, RulesArgument, TableArgs, with_table_args
+from luckybox.cli.output import check_destination, note, note_rows, print_rules, say
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
+    from luckybox.analysis import Analysis
     from luckybox.certificate import Certificate
     from luckybox.rules import Multibox
     from luckybox.table import Dataset
@@ -20,14 +21,14 @@ ALARM = 3
 
 @with_table_args
 def check(
-    rules_file: Annotated[Path, typer.Argument(metavar="RULES", help="A saved .json or a .sql file.")],
-    table: Annotated[str, typer.Argument(help=TABLE_HELP)],
+    rules_file: RulesArgument,
+    table: RequiredTable,
     table_args: TableArgs,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Your word that these rows played no part in making the rules.")
     ] = False,
     open_seal: Annotated[
-        bool, typer.Option("--open-seal", help="Certify on the sealed rows, once. The rule file records it.")
+        bool, typer.Option("--open-seal", help="Certify on the sealed rows, once; or show that again.")
     ] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a reviewer's report.")
@@ -46,45 +47,63 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Certify saved rules on a table: are they real, and how wrong can they be?"""
-    from luckybox.guards import seal, watch
+    from luckybox.analysis import Analysis
+    from luckybox.guards import watch as watching
     from luckybox.guards.shortfall import shortfalls
     from luckybox.rules import Multibox
 
-    if open_seal + counts + bool(watch) > 1 or (open_seal and fresh):
+    if sum(map(bool, (open_seal, counts, watch))) > 1 or (open_seal and (fresh or table_args.drop_seal)):
         raise InputError(
-            "Give only one of --open-seal, --counts and --watch, and no --fresh with --open-seal."
+            "Give only one of --open-seal, --counts and --watch; --open-seal takes no --fresh or --drop-seal."
         )
     check_destination("--report", report, (".html", ".htm"), inputs=[rules_file, table, watch])
-    rules = Multibox.load(rules_file)
-    data = (
-        table_args.dataset(table, rules, learning=False)
-        if (report or watch or open_seal) and not counts
-        else None
-    )
+    rules, analysis = Multibox.load(rules_file), None
     if counts:
         certificate = _from_counts(rules, table, columns, delta, fresh)
-    elif data and open_seal:
-        opened, certificate = seal.open_seal(rules, data, delta)
-        opened.save(rules_file)
     else:
-        certificate, data = table_args.certify(table, rules, delta, fresh=fresh, data=data)
-        data = data and _unsealed(rules, data, rules_file, is_new=fresh or bool(watch))
+        rows = table_args.rows(table, rules, learning=False)
+        if fresh or watch:
+            analysis = Analysis.fresh(rows, rules, delta, "fresh" if fresh else "seen")
+        else:
+            analysis = Analysis.begin(rows, rules, delta=delta, drop_seal=table_args.drop_seal)
+        analysis, certificate = _certified(analysis, open_seal, rules, rules_file)
+        rules = analysis.rules
     if not (fresh or watch or open_seal) and sum(each.rows > 0 for each in certificate.classes) < 2:
         raise InputError(
             "The target has only one class here, so nothing can be told from luck. "
             "Check the target, or give --fresh or --watch for a batch of new rows."
         )
 
-    watched = watch.watch(rules, data, watch, delta) if watch and data else None
+    watched = watching.watch(rules, analysis.visible, watch, delta) if watch and analysis else None
     below = shortfalls(rules, certificate)
     more = {"watch": watched.to_dict()} if watched else {}
     print_rules(rules, certificate, as_json, below_bound=[each.box for each in below], **more)
     for line in () if as_json else [*below, *(watched.lines if watched else ())]:
         say(line)
     if report:
-        _write_report(report, rules, data, certificate)
+        _write_report(report, rules, analysis and analysis.visible, certificate)
     if watched and watched.alarm:
         raise typer.Exit(ALARM)
+
+
+def _certified(
+    analysis: "Analysis", open_seal: bool, stored: "Multibox", path: Path
+) -> "tuple[Analysis, Certificate]":
+    """The rule file learns that its seal is spent before anything is shown."""
+    if open_seal and not analysis.sealed_certificate:
+        analysis = analysis.open_seal()
+    elif analysis.sealed_certificate:
+        note(
+            "This is what the seal said when it was opened."
+            if open_seal
+            else "--open-seal shows what the seal said."
+        )
+    seal = analysis.rules.origin.seal
+    if stored.origin.seal and seal and seal != stored.origin.seal:
+        analysis.remembered().save(path)
+    certificate = (open_seal and analysis.sealed_certificate) or analysis.certify()
+    note_rows(analysis)
+    return analysis, certificate
 
 
 def _from_counts(
@@ -99,20 +118,6 @@ def _from_counts(
     return certify_from_counts(
         rules, path, n_columns=columns, delta=delta, basis="fresh" if fresh else "seen"
     )
-
-
-def _unsealed(rules: "Multibox", data: "Dataset", path: Path, is_new: bool) -> "Dataset":
-    from luckybox.guards import seal
-
-    seen = seal.visible(rules, data)
-    if seen is not data:
-        note(f"{data.n_rows - seen.n_rows:,} rows are sealed; --open-seal certifies on them, once.")
-    elif not is_new and rules.origin.seal and not rules.origin.seal.opened:
-        seal.begin(rules, data).save(path)
-        note(
-            "This is not the table that was sealed, yet may hold its rows, so from now on they count as seen."
-        )
-    return seen
 
 
 def _write_report(path: Path, rules: "Multibox", data: "Dataset | None", certificate: "Certificate") -> None:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from luckybox.cli.output import Delta, note, say
-from luckybox.cli.table_args import TableArgs, TableArgument, with_table_args
+from luckybox.cli.options import Delta, SealShare, TableArgs, TableArgument, with_table_args
+from luckybox.cli.output import note, note_rows, say
 from luckybox.errors import InputError
 
 _RULES_HELP = "The rule file to open, and to save every edit to. By default TABLE.rules.json, in this folder."
@@ -19,9 +19,7 @@ def draw(
     table_args: TableArgs,
     table: TableArgument = None,
     rules: Annotated[Path | None, typer.Option(help=_RULES_HELP, metavar="FILE")] = None,
-    seal: Annotated[
-        float | None, typer.Option(help="Keep this share of the rows unseen, such as 0.2.", metavar="SHARE")
-    ] = None,
+    seal: SealShare = None,
     port: Annotated[
         int | None, typer.Option(help="By default 8642, or any that is free.", metavar="N")
     ] = None,
@@ -33,11 +31,9 @@ def draw(
     import threading
     import webbrowser
 
+    from luckybox.analysis import Analysis
     from luckybox.studio import serving
-    from luckybox.studio.full_count import Census
-    from luckybox.studio.opening import existing_rules
-    from luckybox.studio.server import make_app
-    from luckybox.studio.workspace import Workspace
+    from luckybox.studio.workspace import Workspace, existing_rules
 
     title = _title(table)
     start, path = existing_rules(rules or f"{title}.rules.json")
@@ -51,24 +47,16 @@ def draw(
         note(f"Opened {path}, where the drawing begun from {rules} is saved.")
     with serving.listen(port) as listener:
         with _naming(path if rules is None and start.boxes else None):
-            data = table_args.dataset(table, start)
-            census = Census(lambda drawn: table_args.certify(table, drawn, delta, data=data)[0])
-            workspace = Workspace(
-                data,
-                table_args.stamp(start),
-                path,
-                title=title,
-                seal_fraction=seal,
-                delta=delta,
-                census=census if table_args.is_sample() else None,
-            )
+            analysis = Analysis.begin(table_args.rows(table, start), start, seal, delta, table_args.drop_seal)
+            note_rows(analysis)
+            workspace = Workspace(analysis, path, title=title)
         token = secrets.token_urlsafe(16)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
         note(f"Every edit is saved to {path}. Stop with Ctrl+C.")
         say(url)
         if not no_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        serving.run(make_app(workspace, token), listener)
+        serving.run(serving.make_app(workspace, token), listener)
 
 
 @contextmanager

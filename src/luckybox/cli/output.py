@@ -6,19 +6,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any
 
 from luckybox.atomic import require_writable
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
+    from luckybox.analysis import Analysis
     from luckybox.certificate import Certificate
+    from luckybox.files.source import Source
     from luckybox.rules import Multibox
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of words.")]
-Delta = Annotated[float, typer.Option(help="The chance that a bound fails.")]
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _held_notes: list[str] = []
@@ -39,6 +37,16 @@ def note(text: object, now: bool = False) -> None:
     _held_notes.append(plain(text))
     if now or sys.stderr.isatty():
         release_notes()
+
+
+def note_rows(analysis: "Analysis") -> None:
+    """How the table was read, and what became of its seal."""
+    for line in (*analysis.notes, *analysis.remarks):
+        note(line)
+    if n_sealed := analysis.n_sealed:
+        note(
+            f"{n_sealed:,} rows are sealed; `luckybox check --open-seal` certifies saved rules on them, once."
+        )
 
 
 def release_notes() -> None:
@@ -116,3 +124,24 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(plain(description)), total=None)
         yield lambda share: bar.update(task, completed=share, total=1)
+
+
+@contextmanager
+def watched(source: "Source", description: str) -> Iterator[None]:
+    """A bar that follows whichever query DuckDB is running on `source`, once half a second has passed."""
+    done = Event()
+    source.database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+
+    def follow() -> None:
+        if not done.wait(0.5):
+            with progress(description) as report:
+                while not done.wait(0.1):
+                    report(max(0.0, source.database.query_progress() / 100))
+
+    follower = Thread(target=follow)
+    follower.start()
+    try:
+        yield
+    finally:
+        done.set()
+        follower.join()

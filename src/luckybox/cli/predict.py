@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from luckybox.cli.output import note
-from luckybox.cli.read_args import ReadArgs, watched
-from luckybox.cli.table_args import with_table_args
+from luckybox.cli.options import ReadArgs, with_table_args
+from luckybox.cli.output import note, watched
 from luckybox.errors import InputError
 
 
@@ -32,7 +31,7 @@ def predict(
     if out and out.resolve() in (rules.resolve(), Path(table).resolve()):
         raise InputError(f"--out would overwrite {out}, which this command reads; name another file.")
     multibox = Multibox.load(rules)
-    with table_args.source(table) as source:
+    with table_args.source(table, multibox) as source:
         # Even standard output gets all rows or none, so a dirty cell far down leaves no half result.
         printed = source.scratch / "predictions.csv"
         with replacing(out) if out else nullcontext(printed) as path, watched(source, "Predicting"):

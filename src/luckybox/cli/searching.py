@@ -1,84 +1,327 @@
-"""What every command that searches does first and last: mind the seal, and certify and save the result."""
+"""The commands that ask the search: fit, suggest, tidy, curve and views."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from luckybox import search
-from luckybox.certificate import Certificate, remember
-from luckybox.cli.output import check_destination, note, print_rules, progress
-from luckybox.cli.table_args import TableArgs
+import typer
+
+from luckybox.cli.goal_options import GoalArgs
+from luckybox.cli.options import (
+    AsJson,
+    Delta,
+    RequiredTable,
+    RulesArgument,
+    SealShare,
+    TableArgs,
+    TableArgument,
+    with_table_args,
+)
+from luckybox.cli.output import (
+    check_destination,
+    note,
+    note_rows,
+    print_json,
+    print_rules,
+    print_table,
+    progress,
+    say,
+)
 from luckybox.errors import InputError
-from luckybox.guards import seal
-from luckybox.guards.seen_tables import as_seen, has_seen
-from luckybox.rules import Multibox
-from luckybox.table import Dataset
-from luckybox.table.shuffle import fingerprint
+from luckybox.words import counted, percent, percent_down, percent_up
+
+if TYPE_CHECKING:
+    from luckybox.analysis import Analysis
+    from luckybox.certificate import Certificate
+    from luckybox.rules import Multibox
+    from luckybox.search import Point
+
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", help="Threads; every core unless given.", show_default=False)
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same rules.")]
+MaxConditions = Annotated[int, typer.Option(min=0, help="The most edges, listed values and missing tests.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the rules here.", show_default=False)]
 
 
-class Session:
-    """One table, read and ready to search. `rules` is where the search starts, and `visible` its rows."""
+_VIEWS_SHOWN = 10
 
-    def __init__(
-        self,
-        table: str | None,
-        table_args: TableArgs,
-        rules_file: Path | None = None,
-        out: Path | None = None,
-        seal_share: float | None = None,
-    ) -> None:
-        check_destination("--out", out, (".json", ".sql"), inputs=[table])
-        self._table, self._table_args, self._out = table, table_args, out
-        given = Multibox.load(rules_file) if rules_file else None
-        self._data = table_args.dataset(table, given)
-        rules = _with_history(given or Multibox(), out, self._data)
-        self.rules = table_args.stamp(seal.begin(rules, self._data, seal_share))
-        self.visible = seal.visible(self.rules, self._data)
-        table_args.note_leaks(self.visible)
-        if n_sealed := self._data.n_rows - self.visible.n_rows:
-            note(f"{n_sealed:,} rows are sealed; `luckybox check --open-seal` certifies saved rules on them.")
-        elif seal_share:
-            note("This rule file's seal has been opened, so every row counts as seen.")
-        elif self._data.times is not None and seal_share is None:
-            note("The latest rows are not sealed: the given rules, or those in --out, may have seen them.")
 
-    def conclude(self, rules: Multibox, delta: float, as_json: bool, **more: Any) -> None:
-        """Certify, save if asked to, and print."""
-        rules = replace(rules, origin=self.rules.origin)
-        certificate = self.certify(rules, delta)
-        if self._out:
-            remember(rules, self._data, certificate).save(self._out)
-            note(f"Saved to {self._out}.")
-        print_rules(rules, certificate, as_json, **more)
+@with_table_args
+def fit(
+    table_args: GoalArgs,
+    table: TableArgument = None,
+    max_conditions: MaxConditions = 10,
+    max_boxes: Annotated[int | None, typer.Option(min=0, help="The most boxes.", show_default=False)] = None,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="RULES", help="Boxes that stay. The limits count only new ones.")
+    ] = None,
+    out: Out = None,
+    seal: SealShare = None,
+    effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    delta: Delta = 0.05,
+    as_json: AsJson = False,
+) -> None:
+    """Find short rules for a table, and say whether they are real or luck."""
+    analysis = _begin(table, table_args, keep, out, delta, seal)
+    goal = table_args.named_goal(analysis.visible)
+    limits = {"max_conditions": max_conditions, "max_boxes": max_boxes}
+    with _searching("Searching") as report:
+        found = analysis.fit(
+            goal, keep=bool(keep), **limits, seed=seed, effort=effort, n_jobs=jobs, progress=report
+        )
+    _conclude(found, out, as_json, goal=str(found.goal))
 
-    def certify(self, rules: Multibox, delta: float) -> Certificate:
-        rules = replace(rules, origin=self.rules.origin)
-        return self._table_args.certify(self._table, rules, delta, data=self._data)[0]
+
+@with_table_args
+def suggest(
+    rules_file: RulesArgument,
+    table: RequiredTable,
+    table_args: GoalArgs,
+    max_conditions: MaxConditions = 4,
+    out: Out = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    delta: Delta = 0.05,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best box to add to your rules, and say what it adds."""
+    analysis = _begin(table, table_args, rules_file, out, delta)
+    goal = table_args.named_goal(analysis.visible)
+    with _searching("Searching") as report:
+        longer, found = analysis.suggest(
+            goal, max_conditions=max_conditions, seed=seed, n_jobs=jobs, progress=report
+        )
+    details = found and {
+        "box": str(found.box),
+        "rows": found.rows,
+        "before": found.before,
+        "after": found.after,
+    }
+    if not as_json:
+        say(
+            f"Add: {found.box}\n{found.text}\n"
+            if found
+            else "No box would add enough to be worth its conditions.\n"
+        )
+    _conclude(longer, out, as_json, goal=str(longer.goal), suggestion=details)
+
+
+@with_table_args
+def tidy(
+    rules_file: RulesArgument,
+    table: RequiredTable,
+    table_args: TableArgs,
+    lock: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="The number of a box to leave as it is. Repeatable.")
+    ] = None,
+    out: Out = None,
+    delta: Delta = 0.05,
+    as_json: AsJson = False,
+) -> None:
+    """Nudge edges and drop idle conditions, for the best certificate."""
+    analysis = _begin(table, table_args, rules_file, out, delta)
+    rules = analysis.rules
+    for number in lock or ():
+        if not 1 <= number <= len(rules.boxes):
+            boxes = counted(len(rules.boxes), "box", "boxes")
+            raise InputError(f"There is no box {number} to lock; the rules have {boxes}.")
+    before = analysis.certify()
+    with _searching("Tidying") as report:
+        tidied = analysis.tidy([number - 1 for number in lock or ()], report)
+    if not as_json:
+        size, bound = counted(rules.n_conditions, "condition"), percent_up(before.error_upper)
+        was = f"Before: {size}, {before.bits:.0f} bits, and wrong on at most {bound} of new rows. Now:"
+        say(f"{was if tidied.rules != rules else 'No nudge or cut improves the certificate.'}\n")
+    earlier = {"n_conditions": rules.n_conditions, "bits": before.bits, "error_upper": before.error_upper}
+    _conclude(tidied, out, as_json, before=earlier)
+
+
+@with_table_args
+def curve(
+    table_args: GoalArgs,
+    table: TableArgument = None,
+    one_box: Annotated[
+        bool, typer.Option("--one-box", help="Coverage against density for a single box, as in PRIM.")
+    ] = False,
+    max_conditions: MaxConditions = 10,
+    pick: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Show the rules of this point.")
+    ] = None,
+    out: Out = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    delta: Delta = 0.05,
+    as_json: AsJson = False,
+) -> None:
+    """List the best rules of each size, or single boxes from the widest to the purest."""
+    from luckybox import search
+
+    if out and not pick:
+        raise InputError("--out saves one point of the curve; say which with --pick N.")
+    if one_box and table_args.goal_options:
+        raise InputError(f"--one-box tries every precision; leave out {table_args.goal_options[0]}.")
+    analysis = _begin(table, table_args, None, out, delta)
+    data = analysis.visible
+    settings: dict[str, Any] = {"max_conditions": max_conditions, "seed": seed, "n_jobs": jobs}
+    with _searching("Searching") as report:
+        if one_box:
+            goal, label = None, table_args.named_label(data)
+            note(f"The boxes are for {label!r}.")
+            points = search.box_curve(data, label, progress=report, **settings)
+        else:
+            goal, why = analysis.choose_goal(table_args.named_goal(data))
+            note(why)
+            points = search.size_curve(data, goal=goal, progress=report, **settings)
+
+    if pick:
+        if pick > len(points):
+            raise InputError(f"There is no point {pick}; the curve has {len(points)}.")
+        _conclude(analysis.with_boxes(points[pick - 1].rules).with_goal(goal), out, as_json)
+        return
+    certified = [(point, analysis.with_boxes(point.rules).certify()) for point in points]
+    if as_json:
+        print_json([_as_json(*each) for each in certified])
+        return
+    lines = [_size_line(*each, goal.figure) if goal else _box_line(*each) for each in certified]
+    if lines:
+        header = ["Point", *lines[0]]
+        print_table(
+            header, [[number, *line.values()] for number, line in enumerate(lines, 1)], right=header[:-1]
+        )
+    say(
+        "\nTo see or save a point's rules, add --pick N and --out FILE."
+        if lines
+        else "No box beats the base rate."
+    )
+
+
+def _as_json(point: "Point", certificate: "Certificate") -> dict[str, Any]:
+    figures = {name: value for name, value in vars(point).items() if name != "rules"}
+    return {
+        "sql": point.rules.to_sql(),
+        "n_conditions": point.n_conditions,
+        **figures,
+        "certificate": certificate.to_dict(),
+    }
+
+
+def _size_line(point: "Point", certificate: "Certificate", figure: str) -> dict[str, object]:
+    return {
+        "Conditions": point.n_conditions,
+        figure.capitalize(): percent(point.figure),
+        "Error": percent(point.error),
+        "On new rows, at most": percent_up(certificate.error_upper),
+        "Verdict": "real" if certificate.is_real else "could be luck",
+    }
+
+
+def _box_line(point: "Point", certificate: "Certificate") -> dict[str, object]:
+    return {
+        "Coverage": percent(point.recall),
+        "Density": percent(point.precision),
+        "On new rows, at least": percent_down(certificate.boxes[0].precision_lower),
+        "Box": point.rules.boxes[0].text,
+    }
+
+
+@with_table_args
+def views(
+    table_args: TableArgs,
+    table: TableArgument = None,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="Find rectangles for this class only.", show_default=False),
+    ] = None,
+    missed_by: Annotated[
+        Path | None, typer.Option(metavar="RULES", help="Count only the rows in none of these boxes.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help=f"How many to list: {_VIEWS_SHOWN}; all with --json."),
+    ] = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rank every pair of columns by the best rectangle that can be drawn on it."""
+    from luckybox import search
+
+    analysis = _begin(table, table_args, missed_by)
+    data, top = analysis.visible, top or (None if as_json else _VIEWS_SHOWN)
+    if label is None and data.outcome.has_rare_class:
+        note(f"{data.outcome.rarest!r} is rare, so the commonest class gets no rectangles; see --label.")
+    with _searching("Ranking") as report:
+        ranked = search.rank_views(
+            data, label=label, missed_by=analysis.rules, top=top, n_jobs=jobs, progress=report
+        )
+    if as_json:
+        print_json([{"x": view.x, "y": view.y, "score": view.score, "box": str(view.box)} for view in ranked])
+        return
+    rows = [(view.x, view.y, f"{view.score:.3f}", view.box if view.score else "") for view in ranked]
+    print_table(["x", "y", "Score", "Best rectangle"], rows, right=["Score"])
+    say("\nThe score is the share of its class that the rectangle holds, less the share of the other rows.")
+
+
+def _begin(
+    table: str | None,
+    table_args: TableArgs,
+    rules_file: Path | None,
+    out: Path | None = None,
+    delta: float = 0.05,
+    seal: float | None = None,
+) -> "Analysis":
+    from luckybox.analysis import Analysis
+    from luckybox.guards.seal import keeping_seal
+    from luckybox.rules import Multibox
+    from luckybox.rules.rule_file import is_sql
+
+    check_destination("--out", out, (".json", ".sql"), inputs=[table])
+    if out and is_sql(out):
+        if seal:
+            raise InputError(
+                "A .sql file cannot record a seal, which could then never be opened; name a .json file."
+            )
+        seal = None if rules_file else 0
+    rules, earlier = Multibox.load(rules_file) if rules_file else Multibox(), _rules_in(out)
+    if earlier and not table_args.drop_seal:
+        rules = keeping_seal(rules, earlier)
+    rows = table_args.rows(table, rules)
+    analysis = Analysis.begin(rows, rules, seal, delta, table_args.drop_seal, replacing=earlier)
+    note_rows(analysis)
+    return analysis
+
+
+def _rules_in(path: Path | None) -> "Multibox | None":
+    from luckybox.rules import Multibox
+
+    try:
+        return Multibox.load(path) if path and path.is_file() else None
+    except InputError:  # not a rule file, so it has no past
+        return None
+
+
+def _conclude(analysis: "Analysis", out: Path | None, as_json: bool, **more: Any) -> None:
+    """Certify, save if asked to, and print."""
+    certificate = analysis.certify()
+    for line in analysis.remarks:
+        note(line)
+    if out:
+        analysis.remembered(certificate).save(out)
+        note(f"Saved to {out}.")
+    print_rules(analysis.rules, certificate, as_json, **more)
 
 
 @contextmanager
-def searching(description: str) -> Iterator[Callable[[float], None]]:
+def _searching(description: str) -> Iterator[Callable[[float], None]]:
     """A progress bar. Enter it last, so that a mistake is reported before the wait to compile."""
+    from luckybox import search
+
     if not search.is_compiled():
         note("Compiling the search for this machine. That takes some seconds, the first time only.", now=True)
         with progress("Compiling"):
             search.warm_up()
     with progress(description) as report:
         yield report
-
-
-def _with_history(rules: Multibox, out: Path | None, data: Dataset) -> Multibox:
-    """Overwriting a rule file must not forget what it has seen of this table, or that its seal is spent."""
-    try:
-        earlier = Multibox.load(out) if out and out.is_file() else Multibox()
-    except InputError:  # not a rule file, so it has no history
-        return rules
-    sealed = earlier.origin.seal
-    if sealed and sealed.fingerprint == fingerprint(data):
-        if sealed.opened or not (rules.boxes or rules.origin.seal):
-            return rules.with_origin(seal=sealed)
-    elif has_seen(earlier, data):
-        return as_seen(rules, data)
-    return rules

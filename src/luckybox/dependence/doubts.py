@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.table import Categories, Column, Dataset, Dates, Level, Table, as_labels
+from luckybox.table.hashing import mix, row_hashes
 from luckybox.table.screening import ID_NAME, is_row_id
 from luckybox.table.shuffle import first_rows
 
@@ -82,31 +82,18 @@ def equal_rows(table: Table) -> Categories:
     return Categories("rows", firsts.argsort().argsort().astype(np.int32)[group], tuple(range(len(firsts))))
 
 
-def row_hashes(columns: Iterable[Column], n_rows: int) -> NDArray[np.uint64]:
-    return reduce(_mix, columns, np.zeros(n_rows, dtype=np.uint64))
-
-
 def _equal_pairs(columns: Iterable[Column], rows: NDArray[np.intp], offset: int) -> int:
     """`rows` is in random order, so reading each column at its own offset makes them independent."""
     places = np.arange(len(rows))
     keys, sizes = np.zeros(len(rows), dtype=np.uint64), np.array([len(rows)])
     for index, column in enumerate(columns):
-        keys = _mix(keys, column.take(rows[(places + index * offset) % len(rows)]))
+        keys = mix(keys, column.take(rows[(places + index * offset) % len(rows)]))
         _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         shared = sizes[group] > 1  # only rows that still have a twin need the next column
         places, keys = places[shared], keys[shared]
         if not len(places):
             break
     return int((sizes * (sizes - 1) // 2).sum())
-
-
-def _mix(keys: NDArray[np.uint64], column: Column) -> NDArray[np.uint64]:
-    """Hashes of rows, taking in one more column."""
-    values = column.codes.astype(np.float64) if isinstance(column, Categories) else column.values
-    _mixed = (keys ^ np.where(column.missing(), np.nan, values).view(np.uint64)) + np.uint64(1)
-    for _ in range(2):
-        _mixed = (_mixed ^ (_mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return _mixed
 
 
 def _repeated_id(column: Column, labels: Categories, n_rows: int) -> Doubt | None:

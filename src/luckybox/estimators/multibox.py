@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from luckybox import search
-from luckybox.certificate import Certifier, remember
+from luckybox.analysis import Analysis
 from luckybox.errors import InputError
 from luckybox.goals import answer_codes
 from luckybox.table import Column, Dataset, Level, Table, as_dataset, as_table
@@ -91,19 +91,13 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         data = as_dataset(X, y, sample_weight=sample_weight, groups=groups)
         _check_classes(data)
         data, goal = screen(data), self._goal()
-        certifier = Certifier(data, self.delta)
-        rules = search.fit(
-            data,
-            max_conditions=self.max_conditions,
-            max_boxes=self.max_boxes,
-            goal=goal,
-            seed=self._seed(),
-            effort=self.effort,
-            n_jobs=self.n_jobs,
+        limits = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
+        analysis = Analysis.begin(data, delta=self.delta).fit(
+            goal, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs
         )
-        self.certificate_ = certifier.certify(rules)
-        self.multibox_ = remember(rules, data, self.certificate_)
-        self.notes_ = data.notes
+        self.certificate_ = analysis.certify()
+        self.multibox_ = rules = analysis.remembered(self.certificate_)
+        self.notes_ = tuple(analysis.notes)
         self.classes_ = _as_classes(data.labels.levels, y)
         self._names = data.table.names
         codes = answer_codes(rules, data)

@@ -8,7 +8,14 @@ from luckybox.errors import InputError
 from luckybox.table.columns import Categories, Numbers, Table
 from luckybox.table.dataset import Dataset, as_dataset
 from luckybox.table.frames import as_column, as_labels, as_table, column_names, features_of, labels_in
-from luckybox.table.screening import check_class_count, check_target, listing, screen, useless_columns
+from luckybox.table.screening import (
+    check_class_count,
+    check_target,
+    left_out_notes,
+    listing,
+    screen,
+    useless_columns,
+)
 from luckybox.table.target import Target, find_column
 
 
@@ -65,23 +72,23 @@ def assemble(
     data = as_dataset(table, labels, groups=groups, independent=independent)
     data = replace(data, labels=data.labels.compact(), left_out=frozenset(leave_out))
     if times is not None:
-        data = replace(data, times=_as_times(times, table.n_rows).take(~labels.missing()))
+        data = replace(data, times=as_times(times, table.n_rows).take(~labels.missing()))
     if learning:
         check_target(data.labels)
     check_class_count(labels.name, len(data.labels.levels))
     data = replace(data, notes=(_summary(data), *data.notes))
     if not learning:  # nothing is searched, but an ID left among the features would hide copied rows
         return replace(data, left_out=data.left_out.union(*useless_columns(data).values()))
-    data = screen(data)
-    if not data.features.names:
-        reasons = " ".join(note for note in data.notes if note.startswith("Left out"))
+    screened = screen(data)
+    if not screened.features.names:
+        reasons = " ".join(left_out_notes(useless_columns(data)))
         raise InputError(
             f"No column is left to make rules from; add one beside the target. {reasons}".strip()
         )
-    return data
+    return screened
 
 
-def _as_times(times: Any, n_rows: int) -> Numbers:
+def as_times(times: Any, n_rows: int) -> Numbers:
     column = as_column(times, "time")
     if isinstance(column, Categories):
         raise InputError(

@@ -29,7 +29,6 @@ ROW_NUMBER_NAME = re.compile(
 )
 _FEWEST_IDS = 20
 _GLANCE = 4096
-_LEAK = "Gives the target away: "
 
 
 def check_target(labels: Categories) -> None:
@@ -61,26 +60,21 @@ def screen(data: Dataset) -> Dataset:
     """`data` with empty, constant and ID-like columns left out, and notes on those and on odd columns."""
     useless = useless_columns(data)
     data = replace(data, left_out=data.left_out.union(*useless.values()))
-    notes = [f"Left out, {reason}: {listing(names)}." for reason, names in useless.items()]
-    return with_leaks_noted(replace(data, notes=(*data.notes, *notes, *_look_alike_notes(data))))
+    notes = left_out_notes(useless)
+    return replace(data, notes=(*data.notes, *notes, *_look_alike_notes(data)))
 
 
-def with_leaks_noted(data: Dataset) -> Dataset:
-    """`data` with its note on columns that give the target away made anew, from just these rows."""
+def left_out_notes(useless: dict[str, list[str]]) -> list[str]:
+    return [f"Left out, {reason}: {listing(names)}." for reason, names in useless.items()]
+
+
+def leak_notes(data: Dataset) -> list[str]:
+    """On columns that give the target away. That tells of the labels, so `data` must hold no sealed row."""
     rows = first_rows(data.n_rows, _GLANCE)
     labels = data.labels.take(rows)
-    notes = [note for note in data.notes if not is_leak_note(note)]
-    if leaks := [column.name for column in data.features if _gives_away(column, rows, labels)]:
-        notes.append(
-            f"{_LEAK}{listing(leaks)}. "
-            "If that is not known before the label is, use --leave-out (leave_out= in Python)."
-        )
-    return replace(data, notes=tuple(notes))
-
-
-def is_leak_note(note: str) -> bool:
-    """It tells of the labels, so it is shown only once any rows to be sealed are out of sight."""
-    return note.startswith(_LEAK)
+    leaks = [column.name for column in data.features if _gives_away(column, rows, labels)]
+    cure = "If that is not known before the label is, use --leave-out (leave_out= in Python)."
+    return [f"Gives the target away: {listing(leaks)}. {cure}"] if leaks else []
 
 
 def useless_columns(data: Dataset) -> dict[str, list[str]]:

@@ -1,27 +1,17 @@
-"""The options of the commands that search, declared once."""
+"""The options that name a goal."""
 
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from luckybox.cli.output import note
-from luckybox.cli.table_args import TableArgs
+from luckybox.cli.options import TableArgs
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
-    from luckybox.search import Goal
+    from luckybox.goals import Goal
     from luckybox.table import Dataset, Level
-
-Jobs = Annotated[
-    int | None, typer.Option(metavar="N", help="Threads; every core unless given.", show_default=False)
-]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same rules.")]
-MaxConditions = Annotated[int, typer.Option(min=0, help="The most edges, listed values and missing tests.")]
-RulesArgument = Annotated[Path, typer.Argument(metavar="RULES", help="A saved .json or a .sql file.")]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the rules here.", show_default=False)]
 
 
 class GoalName(StrEnum):
@@ -54,31 +44,24 @@ class GoalArgs(TableArgs):
         None
     )
 
-    def choose_goal(self, data: "Dataset") -> "Goal":
-        """The goal that the options name, or else the one that suits `data`. A note says which."""
-        from luckybox import search
+    def named_goal(self, data: "Dataset") -> "Goal | None":
+        """The goal that the options name, if they name one."""
+        from luckybox import goals
 
         self._check()
-        why = ""
-        goal: Goal
         if self.precision is not None:
-            goal = search.Recall(self.choose_label(data), self.precision)
-        elif self.budget is not None:
-            goal = search.Catch(self.choose_label(data), self.budget, self.value)
-        elif self.coverage is not None:
-            goal = search.LowestError(self.coverage)
-        elif self.goal:
-            goal = search.Accuracy() if self.goal == GoalName.accuracy else search.BalancedAccuracy()
-        else:
-            goal, why = search.default_goal(data)
-        note(f"{why} For another, use --goal, --precision or --budget." if why else f"The goal is {goal}.")
-        return goal
+            return goals.Recall(self.named_label(data), self.precision)
+        if self.budget is not None:
+            return goals.Catch(self.named_label(data), self.budget, self.value)
+        if self.coverage is not None:
+            return goals.LowestError(self.coverage)
+        if self.goal:
+            return goals.Accuracy() if self.goal == GoalName.accuracy else goals.BalancedAccuracy()
+        return None
 
-    def choose_label(self, data: "Dataset") -> "Level":
-
-        return (
-            data.outcome.rarest if self.label is None else data.labels.levels[data.outcome.code(self.label)]
-        )
+    def named_label(self, data: "Dataset") -> "Level":
+        outcome = data.outcome
+        return outcome.rarest if self.label is None else outcome.classes[outcome.code(self.label)]
 
     @property
     def goal_options(self) -> list[str]:

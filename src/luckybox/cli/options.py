@@ -1,0 +1,122 @@
+"""The options of every command that reads a table, declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from luckybox.cli.output import watched
+
+if TYPE_CHECKING:
+    from luckybox.analysis import TableRows
+    from luckybox.files.source import Source
+    from luckybox.rules import Multibox
+    from luckybox.table import Dataset
+    from luckybox.table.read_options import ReadOptions
+
+EXAMPLE = "example:"
+TABLE_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file; or example:payments, :cancer or :noise."
+
+TableArgument = Annotated[str | None, typer.Argument(help=TABLE_HELP, show_default=False)]
+RequiredTable = Annotated[str, typer.Argument(help=TABLE_HELP)]
+RulesArgument = Annotated[Path, typer.Argument(metavar="RULES", help="A saved .json or a .sql file.")]
+Delta = Annotated[float, typer.Option(help="The chance that a bound fails.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of words.")]
+SealShare = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Keep this share of the rows unseen, such as 0.2.")
+]
+
+
+def _reading(text: str, metavar: str | None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Reading the file")
+
+
+def _table(text: str, metavar: str | None = "COL", *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="The table")
+
+
+@dataclass
+class ReadArgs:
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None
+    separator: Annotated[str | None, _reading("What stands between cells, such as ; or tab.", "CHAR")] = None
+    encoding: Annotated[str | None, _reading("If not UTF-8: cp1252, utf-16, ...", "NAME")] = None
+    header_row: Annotated[int | None, _reading("The row with the column names, from 1.", "N")] = None
+    totals: Annotated[str | None, _reading("What to do with a last row of totals.", "drop|keep")] = None
+    number_duplicates: Annotated[bool, _reading("Call a second x x_2.", None, "--number-duplicates")] = False
+    decimal: Annotated[str | None, _reading("The decimal mark.", ".|,")] = None
+    dates: Annotated[str | None, _reading("day-first, month-first, or a format: %y%m%d.", "ORDER")] = None
+    unit: Annotated[list[str] | None, _reading("A unit to drop from numbers. Repeatable.", "TEXT")] = None
+    missing: Annotated[list[str] | None, _reading("A cell that means no value. Repeatable.", "TEXT")] = None
+    text: Annotated[list[str] | None, _reading("A column to read as categories. Repeatable.", "COL")] = None
+    label_case: Annotated[str | None, _reading("For labels that differ only by case.", "merge|keep")] = None
+
+    def source(self, table: str, rules: "Multibox") -> "Source":
+        from luckybox.files.source import Source
+
+        return Source(_example_or_path(table), self._options(), rules.origin.reading)
+
+    def _options(self) -> "ReadOptions":
+        from luckybox.table.read_options import ReadOptions
+
+        given = {each.name: getattr(self, each.name) for each in fields(ReadArgs)}
+        return ReadOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+@dataclass
+class TableArgs(ReadArgs):
+    target: Annotated[str | None, _table('The column of labels, or an expression: "loss > 1000".')] = None
+    group: Annotated[str | None, _table("What rows have in common, such as a customer.")] = None
+    time: Annotated[str | None, _table("When each row happened. The latest rows are sealed.")] = None
+    independent: Annotated[
+        bool, _table("Your word that rows which look copied or grouped are not.", None, "--independent")
+    ] = False
+    leave_out: Annotated[list[str] | None, _table("A column that no rule may use. Repeatable.")] = None
+    sample: Annotated[int | None, _table("Work on this many random rows, and certify on all.", "N")] = None
+    drop_seal: Annotated[
+        bool, _table("Give up a closed seal, to work on a table that has changed.", None, "--drop-seal")
+    ] = False
+
+    def rows(self, table: str | None, rules: "Multibox", learning: bool = True) -> "TableRows":
+        """The rows of `table`, or of the built-in example, read as these options and `rules` say."""
+        from luckybox.analysis import FileRows, HeldRows, Request
+
+        request = Request(
+            self.target, self.group, self.time, self.independent, self.leave_out or (), self.sample
+        )
+        found = _example_or_path(table or EXAMPLE)
+        if isinstance(found, str) or self.sample or rules.origin.sample:
+            return FileRows(found, request, self._options(), rules, learning, watched)
+        return HeldRows.of_example(found, request, rules, learning)
+
+
+def _example_or_path(table: str) -> "str | Dataset":
+    from luckybox.table.examples import parse_example
+
+    return parse_example(table.removeprefix(EXAMPLE)) if table.startswith(EXAMPLE) else table
+
+
+def with_table_args(command: Callable[..., None]) -> Callable[..., None]:
+    """Let Typer see a command's parameter `table_args` as one option for each field of its class."""
+    signature = inspect.signature(command, eval_str=True)
+    kind = signature.parameters["table_args"].annotation
+    options = sorted(fields(kind), key=lambda each: hasattr(ReadArgs, each.name))
+    named = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        each.replace(kind=named) for each in signature.parameters.values() if each.name != "table_args"
+    ]
+    parameters += [
+        inspect.Parameter(each.name, named, default=each.default, annotation=each.type) for each in options
+    ]
+
+    @wraps(command)
+    def expanded(**arguments: Any) -> None:
+        table_args = kind(**{each.name: arguments.pop(each.name) for each in options})
+        command(table_args=table_args, **arguments)
+
+    expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
