@@ -14,6 +14,7 @@ from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.count_query import count_query
 from luckybox.rules.python.dataframes import pandas_source, polars_source
 from luckybox.table import as_table
+from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
 from tests.awkward import COLUMNS, awkward_rules, awkward_table, every_condition
 
@@ -110,7 +111,7 @@ def test_thousands_of_boxes_run(frame_of):
 def test_every_export_refuses_derived_columns(export):
     embedding = Embedding(("x",), ("e1",), (1.0,), ((0.0,),), ((1.0,),))
     with pytest.raises(InputError, match="graph features"):
-        export(Multibox([Box(1, [Condition("e1", ">", 0)])], 0, embedding))
+        export(Multibox([Box(1, [Condition("e1", ">", 0)])], 0, Derived([embedding])))
 
 
 @pytest.mark.parametrize(

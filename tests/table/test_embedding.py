@@ -6,14 +6,25 @@ import pytest
 
 from luckybox import InputError, Multibox
 from luckybox.table import as_table
+from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
 
 MAP = Embedding(("x0",), ("graph1",), (2.0,), ((0.0,), (4.0,)), ((-1.0,), (1.0,)))
 
 
 def test_a_row_is_the_weighted_mean_of_the_landmarks_even_far_away():
-    table = MAP.extend(as_table(np.array([[2.0], [3.0], [1e6], [np.nan], [np.inf], [1e300]])))
+    table = Derived([MAP]).extend(as_table(np.array([[2.0], [3.0], [1e6], [np.nan], [np.inf], [1e300]])))
     np.testing.assert_allclose(table["graph1"].values, [0, np.tanh(0.5), 1, *[np.nan] * 3], atol=1e-9)
+
+
+def test_a_derivation_may_use_the_outputs_of_an_earlier_one():
+    second = replace(MAP, inputs=("graph1",), outputs=("graph2",), bits=2.0)
+    both = Derived([MAP, second])
+    assert (both.inputs, both.outputs, both.bits) == (("x0",), ("graph1", "graph2"), 2.0)
+    np.testing.assert_allclose(both.extend(as_table([[2.0]]))["graph2"].values, [np.tanh(-1)], atol=1e-9)
+    assert len({both, Derived((MAP, second))}) == 1
+    with pytest.raises(InputError, match="graph1"):
+        Derived([second, MAP])
 
 
 @pytest.mark.parametrize(
@@ -32,8 +43,8 @@ def test_a_row_is_the_weighted_mean_of_the_landmarks_even_far_away():
 )
 def test_a_damaged_map_is_refused(tmp_path, damage):
     path = tmp_path / "rules.json"
-    Multibox(default="a", embedding=MAP).save(path)
-    assert Multibox.load(path).embedding == MAP
+    Multibox(default="a", derived=Derived([MAP])).save(path)
+    assert Multibox.load(path).derived == Derived([MAP])
     saved = json.loads(path.read_text())
     path.write_text(json.dumps(saved | {"embedding": saved["embedding"] | damage}))
     with pytest.raises(InputError, match="damaged"):

@@ -8,12 +8,11 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal
 from unicodedata import normalize
 
+from luckybox.table.columns import Kind
 from luckybox.table.database import literal
-
-Kind = Literal["numbers", "dates", "booleans", "text"]
+from luckybox.table.markers import PLAIN_NUMBER
 
 MISSING_TEXT = frozenset(["N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>", "\\N", "?"])
 """Missing even among categories. NA is not, since it is also Namibia and North America."""
@@ -81,7 +80,7 @@ class Tidying:
 
 TEXT = Form("text")
 UNREADABLE = Form("numbers", "NULL::DOUBLE")
-PLAIN = Form("numbers", "try_cast($cell AS DOUBLE)", r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
+PLAIN = Form("numbers", "try_cast($cell AS DOUBLE)", PLAIN_NUMBER)
 BOOLEANS = Form(
     "booleans", "CASE lower(trim($cell)) WHEN 'true' THEN true WHEN 'false' THEN false END", "(?i)true|false"
 )
@@ -114,7 +113,8 @@ def typed_form(sql_type: str) -> Form | None:
 def number_forms(decimal: str | None, units: tuple[str, ...]) -> list[Form]:
     """The quickest first."""
     marks = [decimal] if decimal else [".", ","]
-    return [PLAIN] * ("." in marks) + [_numbers(mark, units) for mark in marks]
+    forms = [_numbers(mark, units) for mark in marks]
+    return [PLAIN, *forms] if "." in marks else forms
 
 
 @cache

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from luckybox.errors import InputError
 from luckybox.files import cell_formats
-from luckybox.files.cell_formats import Form, Kind
+from luckybox.files.cell_formats import Form
 from luckybox.files.source import Source
 from luckybox.table.arrays import are_clock_times, clock_warning
+from luckybox.table.columns import Kind
 from luckybox.table.screening import listing
 
 _FEW_VALUES = 10

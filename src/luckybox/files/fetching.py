@@ -59,7 +59,8 @@ def fetch(
 
 def as_float(value: str, form: Form) -> str:
     """SQL for a number, date or boolean as `from_floats` takes it."""
-    return f"coalesce({'epoch_us' * (form.kind == 'dates')}({value})::DOUBLE, 'nan')"
+    number = f"epoch_us({value})" if form.kind == "dates" else f"({value})"
+    return f"coalesce({number}::DOUBLE, 'nan')"
 
 
 def from_floats(name: str, values: NDArray[np.float64], form: Form) -> Column:

@@ -10,10 +10,12 @@ from unicodedata import normalize
 
 from luckybox.errors import InputError
 from luckybox.files import cell_formats
-from luckybox.files.cell_formats import Form, Kind, Tidying
+from luckybox.files.cell_formats import Form, Tidying
 from luckybox.files.choosing import Choice
 from luckybox.files.source import Source
 from luckybox.table.arrays import are_clock_times, clock_warning, merge_warning, text_warning
+from luckybox.table.columns import Kind
+from luckybox.table.markers import Markers
 from luckybox.table.screening import folded, listing
 
 Result = TypeVar("Result")
@@ -75,8 +77,12 @@ class Settler:
         if form.kind == "text":
             return self.tidying(name).sql(self.text_sql(name))
         value = form.strict(alias, missing) if self._is_text(name) else form.lenient(alias)
-        for stand_in in filter(cell_formats.PLAIN.fits, missing if form.kind == "numbers" else ()):
-            value = f"nullif({value}, '{stand_in}'::DOUBLE)"  # -999 is missing when it is written -999.0, too
+        if form.kind == "numbers":
+            for number in Markers(tuple(missing)).numbers:
+                value = f"nullif({value}, '{number}'::DOUBLE)"
+        elif form.kind == "dates":
+            for moment in Markers(tuple(missing)).moments:
+                value = f"nullif({value}, '{moment}'::{'TIMESTAMPTZ' if form.zoned else 'TIMESTAMP'})"
         return value
 
     def text_sql(self, name: str) -> str:

@@ -11,7 +11,6 @@ from typing import Any, cast
 import numpy as np
 
 from luckybox.errors import InputError
-from luckybox.files import cell_formats
 from luckybox.files.fetching import as_float, from_floats
 from luckybox.files.infer_types import Need, Settler
 from luckybox.files.reader import Reader, Roles
@@ -21,26 +20,18 @@ from luckybox.rules.portable import column_kinds
 from luckybox.rules.sql.writing import Writer
 from luckybox.table import Level, Table
 from luckybox.table.arrays import categories_of
+from luckybox.table.columns import Kind
 from luckybox.table.database import identifier, literal
 
-_KINDS: dict[str, cell_formats.Kind] = {
-    "number": "numbers",
-    "date": "dates",
-    "flag": "booleans",
-    "text": "text",
-}
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+].|[\t\r\n]", re.DOTALL)
 _BATCH_ROWS = 100_000
 
 
 def needs_of(rules: Multibox) -> dict[str, Need]:
     """The columns that `rules` need, and what their tests say of each."""
-    kinds = {name: _KINDS[kind] for name, kind in column_kinds(rules).items()}
+    kinds = column_kinds(rules)
     kinds |= dict.fromkeys(rules.derived.inputs if rules.derived else (), "numbers")
-    listed: dict[str, set[str]] = {name: set() for name in rules.columns}
-    for condition in (each for box in rules.boxes for each in box.conditions if each.is_set):
-        listed.get(condition.column, set()).update(each for each in condition.value if isinstance(each, str))
-    return {name: Need(kinds.get(name), frozenset(values)) for name, values in listed.items()}
+    return {name: Need(kinds.get(name), rules.named_values(name)) for name in rules.columns}
 
 
 def reader_for(rules: Multibox | None, source: Source, roles: Roles, learning: bool) -> Reader:
@@ -153,16 +144,16 @@ def _format(path: Path, suffix: str, header: list[str], is_empty: bool) -> str:
     # DuckDB's own header would rename blank and repeated names.
     separator, line = "\t" if suffix == ".tsv" else ",", StringIO()
     csv.writer(line, delimiter=separator).writerow(header)
-    first_line = line.getvalue().removesuffix("\r\n") + "\n" * (not is_empty)
+    first_line = line.getvalue().removesuffix("\r\n") + ("" if is_empty else "\n")
     framing = f"HEADER false, PREFIX {literal(first_line)}, SUFFIX '\n'"
     return f"FORMAT csv, DELIMITER {literal(separator)}, {framing}, {compression}"
 
 
-def _blank_or_refused(settler: Settler, name: str, wanted: cell_formats.Kind) -> str:
+def _blank_or_refused(settler: Settler, name: str, wanted: Kind) -> str:
     """An empty column has no kind to disagree with."""
     any_value = f"SELECT 1 FROM raw WHERE {settler.present_sql(name)} IS NOT NULL LIMIT 1"
     if settler.source.database.sql(any_value).fetchall():
-        cure = f"say --text {name!r}, or " * (wanted == "text")
+        cure = f"say --text {name!r}, or " if wanted == "text" else ""
         raise InputError(
             f"The rules test {name!r} as {wanted}, but it holds {settler.form(name).kind}; "
             f"{cure}change the rule or the column's type."

@@ -19,6 +19,7 @@ from luckybox.table.arrays import has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
 from luckybox.table.database import literal
 from luckybox.table.dataset import Dataset
+from luckybox.table.markers import Markers
 from luckybox.table.preparation import assemble
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import MOST_CLASSES, check_class_count, listing
@@ -150,6 +151,9 @@ class Reader:
         else:  # a boolean is printed as True, so only that spelling comes back as it was typed
             truths = ("true", "false") if self.source.as_json else ("True", "False")
             meant = meanings(counts, self._answers, truths)
+        if self.source.is_typed and not self.target.expression:  # text is blanked as it is read
+            marked = Markers(tuple(self.source.options.missing)).among_labels(self._answers).numbers
+            meant = {cell: None if label in marked else label for cell, label in meant.items()}
         meant = as_answered(meant, set(self._answers))
         totals: Counter[Level] = Counter()
         for cell, label in meant.items():

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from luckybox.errors import InputError
 from luckybox.table import Categories, Column, Dates, Level, position
 from luckybox.table.arrays import LONG
+from luckybox.table.columns import Kind
 
 Op = Literal["<", "<=", ">", ">=", "in", "not in", "is missing", "is not missing"]
 Edge = float | datetime
@@ -58,13 +59,25 @@ class Condition:
         return self.op in ("in", "not in")
 
     @property
+    def kind(self) -> Kind | None:
+        """What its column must hold; any, for a missing test. "booleans" may be the numbers 0 and 1 too."""
+        if self.is_edge:
+            return "dates" if isinstance(self.value, datetime) else "numbers"
+        if not self.is_set:
+            return None
+        if any(isinstance(value, str) for value in self.value):
+            return "text"
+        return "booleans" if set(self.value) <= {0, 1} else "numbers"
+
+    @property
     def passes_missing(self) -> bool:
         return self.or_missing or self.op == "is missing"
 
     @property
     def size(self) -> int:
         """Its edges, listed values and missing tests; "or missing" is a missing test."""
-        return (len(self.value) if self.is_set else 1) + self.or_missing
+        n_tests = len(self.value) if self.is_set else 1
+        return n_tests + 1 if self.or_missing else n_tests
 
     def negated(self) -> "Condition":
         """The condition that passes exactly the rows that this one fails, missing values included."""
@@ -97,7 +110,7 @@ class Condition:
             text = f"{self.op} ({', '.join(map(format_value, self.value))})"
         else:
             text = self.op
-        return f"{self.column} {text}{' or missing' * self.or_missing}"
+        return f"{self.column} {text} or missing" if self.or_missing else f"{self.column} {text}"
 
     def _suits(self, column: Column) -> bool:
         if isinstance(column, Categories):
@@ -168,4 +181,4 @@ def format_value(value: Level | datetime) -> str:
 def _contents(column: Column) -> str:
     if isinstance(column, Categories):
         return f"categories such as {column.levels[0]!r}"
-    return "dates" if isinstance(column, Dates) else "numbers"
+    return column.holds

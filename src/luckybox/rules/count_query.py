@@ -1,11 +1,14 @@
 """The query that counts a table's rows by deciding box and label, where the table lives."""
 
 import re
+from collections.abc import Sequence
 
 from luckybox.errors import InputError
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.sql.dialects import get_dialect
 from luckybox.rules.sql.writing import Writer
+from luckybox.table.markers import number_in
+from luckybox.table.read_options import ReadOptions
 from luckybox.table.target import is_expression, looks_like_expression
 
 VERSION = 1
@@ -16,10 +19,11 @@ def stamp(rules: Multibox) -> str:
     return f"luckybox-{VERSION}-{rules.digest}"
 
 
-def label_sql(target: str, dialect: str, remembered: bool = False) -> str:
+def label_sql(target: str, dialect: str, remembered: bool = False, missing: Sequence[str] = ()) -> str:
     """A target as SQL: a column, in "double quotes" if it looks like more, a condition or a CASE.
 
     One that a rule file `remembered` has worked on a table, so it is a column unless it is an expression.
+    An expression takes the cells that `missing` names for NULL.
     """
     if quoted := re.fullmatch(r'"([^"]*)"', target):
         return get_dialect(dialect).name(quoted[1])
@@ -32,7 +36,7 @@ def label_sql(target: str, dialect: str, remembered: bool = False) -> str:
     except InputError as error:
         hint = 'If it is the name of a column, put it in "double quotes".'
         raise InputError(f"The target {target!r} cannot be counted. {error} {hint}") from None
-    return labels.to_sql(dialect)
+    return labels.with_origin(reading=ReadOptions(missing=missing)).to_sql(dialect)
 
 
 def count_query(
@@ -52,6 +56,12 @@ def count_query(
     writer = Writer(rules, dialect)
     sql = writer.dialect
     on_text = any(isinstance(answer, str) for answer in rules.answers)
+    markers = rules.markers.among_labels(rules.answers)
+    labelled = [writer.present(sql.text.format(label), "text") if on_text else writer.present(label, None)]
+    if markers.texts and not label.startswith("CASE"):  # what an expression gives is no cell
+        numbers = [] if on_text else markers.numbers
+        words = [text for text in markers.texts if on_text or number_in(text) is None]
+        labelled.append(writer.among(label, numbers, words, truth=False))
     label = sql.text.format(label) if on_text else label
 
     stamps = [f"{sql.string(stamp(rules))} AS rules"]
@@ -76,7 +86,7 @@ def count_query(
         f"FROM (SELECT {', '.join(middle)} FROM (",
         f"SELECT {', '.join(inner)}",
         f"FROM {source}",
-        f"WHERE {writer.present(label, 'text' if on_text else None)}",
+        f"WHERE {writer.all_of(labelled)}",
         ") AS labelled) AS decided" + (" WHERE draw = 1" if group is not None else ""),
         f"GROUP BY {', '.join(keys)}",
     ]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 
 from luckybox.rules import cover
 from luckybox.rules.box import Box
-from luckybox.rules.condition import as_level
+from luckybox.rules.condition import Condition, as_level
 from luckybox.rules.provenance import Promise, Provenance
-from luckybox.table import Level, Table, as_table
+from luckybox.table import Categories, Level, Table, as_table
 from luckybox.table.derived import Derived
+from luckybox.table.markers import Markers, as_numbers
 
 if TYPE_CHECKING:
     import polars
@@ -60,6 +62,16 @@ class Multibox:
         return sum(box.n_conditions for box in self.boxes)
 
     @property
+    def conditions(self) -> list[Condition]:
+        """Those of every box, in order."""
+        return [condition for box in self.boxes for condition in box.conditions]
+
+    @property
+    def markers(self) -> Markers:
+        """The cells, such as -999, that stood for no value in the table that it was made on."""
+        return Markers(tuple(self.origin.reading.missing))
+
+    @property
     def columns(self) -> list[str]:
         """The columns that a table needs in order to be classified."""
         used = [name for box in self.boxes for name in box.columns]
@@ -80,11 +92,8 @@ class Multibox:
             (box.label, [(c.column, c.op, str(c.value), c.or_missing) for c in box.conditions])
             for box in self.boxes
         ]
-        meaning = [
-            boxes,
-            self.default,
-            self.derived and astuple(self.derived),
-        ]
+        derived: list[Any] = list(self.derived.derivations) if self.derived else []
+        meaning = [boxes, self.default, *(list(map(astuple, derived)) or [None])]
         return sha256(repr(meaning).encode()).hexdigest()[:16]
 
     @property
@@ -96,9 +105,37 @@ class Multibox:
     def with_origin(self, **changes: Any) -> "Multibox":
         return replace(self, origin=replace(self.origin, **changes))
 
+    def named_values(self, column: str) -> frozenset[str]:
+        """The text values that its conditions list for `column`."""
+        return frozenset(self._named_values.get(column, ()))
+
+    @cached_property
+    def _named_values(self) -> dict[str, set[str]]:
+        named: dict[str, set[str]] = {}
+        for each in self.conditions:
+            if each.kind == "text":
+                named.setdefault(each.column, set()).update(
+                    value for value in each.value if isinstance(value, str)
+                )
+        return named
+
+    def as_read(self, table: Table) -> Table:
+        """`table` with the `markers` missing in every column, or the same object if it holds none."""
+        if not self.markers.texts:
+            return table
+        numeric = {each.column for each in self.conditions if each.kind == "numbers"}
+        columns = []
+        for column in table:
+            is_text = isinstance(column, Categories)
+            read = self.markers.without(self.named_values(column.name) if is_text else ()).blank(column)
+            if read is not column and isinstance(read, Categories) and column.name in numeric:
+                read = as_numbers(read)
+            columns.append(read)
+        return table if columns == list(table) else Table(columns, table.n_rows)
+
     def table(self, X: Any) -> Table:
         """The columns of `X` that the boxes test, derived ones included."""
-        table = as_table(X, self.columns)
+        table = self.as_read(as_table(X, self.columns))
         return self.derived.extend(table) if self.derived else table
 
     def decide(self, X: Any) -> NDArray[np.signedinteger]:

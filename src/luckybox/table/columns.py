@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import compress
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError, unknown
+from luckybox.words import counted
 
 Level = str | int | float | bool
 """A category's value or a class's label, as the user typed it."""
+
+Kind = Literal["numbers", "dates", "booleans", "text"]
+"""What a file's cells hold, or a rule tests them as. In memory, booleans and text are both categories."""
 
 Rows = slice | NDArray[np.integer] | NDArray[np.bool_]
 
@@ -28,6 +32,7 @@ class Numbers:
 
     name: str
     values: NDArray[np.float64]
+    holds: ClassVar[str] = "numbers"
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,6 +53,7 @@ class Dates(Numbers):
     """Microseconds since 1970, so that dates bin and compare as numbers do. Zoned columns are in UTC."""
 
     zoned: bool = False
+    holds: ClassVar[str] = "dates"
 
     def to_user(self, position: float) -> datetime:
         moment = _EPOCH + round(position) * _MICROSECOND
@@ -61,6 +67,7 @@ class Categories:
     name: str
     codes: NDArray[np.int32]
     levels: tuple[Level, ...]
+    holds: ClassVar[str] = "categories"
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -114,9 +121,9 @@ class Table:
         return list(self._columns)
 
     def __str__(self) -> str:
-        kinds = Counter(type(column).__name__.lower() for column in self)
+        kinds = Counter(column.holds for column in self)
         by_kind = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.most_common())
-        size = f"{_counted(self.n_rows, 'row')} and {_counted(kinds.total(), 'column')}"
+        size = f"{counted(self.n_rows, 'row')} and {counted(kinds.total(), 'column')}"
         return f"{size} ({by_kind})" if kinds else size
 
     def __repr__(self) -> str:
@@ -138,7 +145,3 @@ class Table:
 
     def take(self, rows: Rows) -> "Table":
         return Table((column.take(rows) for column in self), len(np.broadcast_to(0, self.n_rows)[rows]))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

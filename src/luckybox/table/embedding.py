@@ -1,6 +1,7 @@
-"""Columns derived by a fixed map, stored with the rules that use them."""
+"""Graph features: a `Derivation` that is a fixed map from some numbers to others."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,11 @@ from numpy.typing import NDArray
 
 from luckybox.errors import InputError
 from luckybox.table.columns import Numbers, Table
+
+NOT_PORTABLE = (
+    "These rules test graph features, which only luckybox can compute, so they cannot be exported; "
+    "save them as .json and run `luckybox predict`, or fit without graph features."
+)
 
 _BLOCK_CELLS = 1 << 17
 _DECIMALS = 9
@@ -46,8 +52,8 @@ class Embedding:
     def __hash__(self) -> int:
         return hash((self.outputs, self.widths))  # enough to tell maps apart, without reading every landmark
 
-    def extend(self, table: Table) -> Table:
-        """`table` with the derived columns. A row with a missing or infinite input has missing outputs."""
+    def evaluate(self, table: Table) -> list[Numbers]:
+        """The derived columns. A row with a missing or infinite input has missing outputs."""
         from scipy.spatial.distance import cdist
 
         derived = np.empty((len(self.outputs), table.n_rows))
@@ -59,8 +65,10 @@ class Embedding:
                 # Relative to the nearest landmark, and floored: underflow is slow and changes no digit kept.
                 nearness = np.exp(np.maximum((squares.min(axis=1, keepdims=True) - squares) / 2, -50))
                 derived[:, start : start + step] = (nearness @ coordinates).T / nearness.sum(axis=1)
-        kept = [column for column in table if column.name not in self.outputs]
-        return Table([*kept, *map(Numbers, self.outputs, derived.round(_DECIMALS))], table.n_rows)
+        return list(map(Numbers, self.outputs, derived.round(_DECIMALS)))
+
+    def sql(self, inputs: Sequence[str]) -> list[str]:
+        raise InputError(NOT_PORTABLE)
 
     def require_unseen(self, table: Table) -> None:
         """Refuse a table that holds the landmarks far more often than equal rows turn up by chance."""

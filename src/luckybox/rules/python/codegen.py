@@ -10,18 +10,18 @@ from typing import Any
 _STARTS_A_LINE = ("when", "otherwise")
 
 
-def _operator(symbol: str) -> Callable[["Source", Any], "Source"]:
-    def apply(left: "Source", right: Any) -> "Source":
+def _operator(symbol: str) -> Callable[["Code", Any], "Code"]:
+    def apply(left: "Code", right: Any) -> "Code":
         # A run of one operator needs no inner brackets: a & b & c.
         first = left._text if symbol in "&|" and left._symbol == symbol else _operand(left)
-        return Source(f"{first} {symbol} {_operand(right)}", symbol)
+        return Code(f"{first} {symbol} {_operand(right)}", symbol)
 
     return apply
 
 
-class Source:
+class Code:
     """
-    >>> df = Source("df")
+    >>> df = Code("df")
     >>> (df["a"].abs() > 2) & ~df["it's"].isin([1, 2])
     (df['a'].abs() > 2) & ~df["it's"].isin([1, 2])
     """
@@ -32,31 +32,31 @@ class Source:
     def __repr__(self) -> str:
         return self._text
 
-    def __getattr__(self, name: str) -> "Source":
+    def __getattr__(self, name: str) -> "Code":
         if name in _STARTS_A_LINE and self._text.endswith(")"):
-            return Source(f"{self}\n    .{name}")
-        return Source(f"({self}).{name}" if self._symbol else f"{self}.{name}")
+            return Code(f"{self}\n    .{name}")
+        return Code(f"({self}).{name}" if self._symbol else f"{self}.{name}")
 
-    def __getitem__(self, key: Any) -> "Source":
-        return Source(f"{self}[{key!r}]")
+    def __getitem__(self, key: Any) -> "Code":
+        return Code(f"{self}[{key!r}]")
 
-    def __call__(self, *arguments: Any, **options: Any) -> "Source":
+    def __call__(self, *arguments: Any, **options: Any) -> "Code":
         written = [*map(_argument, arguments), *(f"{key}={value!r}" for key, value in options.items())]
-        return Source(f"{self}({', '.join(written)})")
+        return Code(f"{self}({', '.join(written)})")
 
-    def __invert__(self) -> "Source":
-        return Source(f"~{_operand(self)}", "~")
+    def __invert__(self) -> "Code":
+        return Code(f"~{_operand(self)}", "~")
 
     __lt__, __le__, __gt__, __ge__ = map(_operator, ["<", "<=", ">", ">="])
     __and__, __or__ = map(_operator, "&|")
 
 
 def _operand(value: Any) -> str:
-    return f"({value})" if isinstance(value, Source) and value._symbol not in ("", "~") else repr(value)
+    return f"({value})" if isinstance(value, Code) and value._symbol not in ("", "~") else repr(value)
 
 
 def _argument(value: Any) -> str:
     """A list of anything but plain values gets a line for each item."""
-    if isinstance(value, list) and isinstance(value[0], Source | tuple):
+    if isinstance(value, list) and isinstance(value[0], Code | tuple):
         return "[\n" + "".join(f"    {item!r},\n" for item in value) + "]"
     return repr(value)

@@ -1,5 +1,6 @@
 """A list as a Polars or pandas expression that picks the same rows as `Multibox.classify`."""
 
+import math
 import operator
 import re
 from datetime import datetime
@@ -9,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 from luckybox.errors import InputError
 from luckybox.rules.condition import Condition
 from luckybox.rules.multibox import Multibox
-from luckybox.rules.portable import Kind, capped_columns, check_portable, column_kinds, kind_of
-from luckybox.rules.python.codegen import Source
+from luckybox.rules.portable import Exporter
+from luckybox.rules.python.codegen import Code
+from luckybox.table.columns import Kind
+from luckybox.table.embedding import NOT_PORTABLE
+from luckybox.table.markers import Markers
 
 if TYPE_CHECKING:
     import polars
@@ -18,7 +22,8 @@ if TYPE_CHECKING:
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LONGEST_CHAIN = 32  # each when().then() nests one level deeper, and thousands overflow the stack
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d(\.\d{6})?").fullmatch
-_AS_LEVEL = Source("lambda cell: cell if pd.api.types.is_number(cell) else str(cell)")
+_PD, _DF = Code("pd"), Code("df")
+_AS_LEVEL = Code("lambda cell: cell if pd.api.types.is_number(cell) else str(cell)")
 
 
 def to_polars(rules: Multibox) -> "polars.Expr":
@@ -32,38 +37,78 @@ def to_polars(rules: Multibox) -> "polars.Expr":
 
 def polars_source(rules: Multibox) -> str:
     """`to_polars` as source text, which needs `pl`."""
-    expression = _polars(rules, Source("pl"))
+    expression = _polars(rules, Code("pl"))
     return f"# With `import polars as pl`, give this to df.with_columns().\n(\n    {expression}\n)"
 
 
 def pandas_source(rules: Multibox) -> str:
     """Source text for a Series of labels, None where the list abstains. It needs `pd` and `df`."""
-    check_portable(rules)
-    pd, df, kinds = Source("pd"), Source("df"), column_kinds(rules)
-    everywhere = pd.Series(True, index=df.index)
-    cases = []
-    for box in reversed(rules.boxes):
-        tests = [_pandas_test(each, kinds.get(each.column), pd, df) for each in box.conditions]
-        cases.append((reduce(operator.and_, tests or [everywhere]), box.label))
+    writer, pd, df = _Pandas(rules), _PD, _DF
+    cases = [(writer.box(box), box.label) for box in reversed(rules.boxes)]
     start = pd.Series(
-        Source(f"[{rules.default!r}] * len(df)"), index=df.index, dtype="object", name="prediction"
+        Code(f"[{rules.default!r}] * len(df)"), index=df.index, dtype="object", name="prediction"
     )
     labels = start.case_when(cases) if cases else start
     return f"# With `import pandas as pd`, this labels the rows of df.\n{labels}"
 
 
+class _Frame(Exporter[Any]):
+    def __init__(self, rules: Multibox, always: Any) -> None:
+        if rules.derived:
+            raise InputError(NOT_PORTABLE)
+        super().__init__(rules)
+        self._always = always
+
+    def all_of(self, tests: list[Any]) -> Any:
+        return reduce(operator.and_, tests or [self._always])
+
+    def any_of(self, tests: list[Any]) -> Any:
+        return reduce(operator.or_, tests)
+
+
+class _Pandas(_Frame):
+    def __init__(self, rules: Multibox) -> None:
+        super().__init__(rules, _PD.Series(True, index=_DF.index))
+
+    def plain(self, condition: Condition, capped: bool = False) -> Code:
+        return _pandas_test(condition, self.kinds.get(condition.column))
+
+    def marked(self, column: str, numbers: list[float], texts: list[str], truth: bool) -> Code:
+        cells = _DF[column].astype("object").astype("str")
+        tests = [cells.isin(texts)] if texts else []
+        if finite := list(filter(math.isfinite, numbers)):
+            tests.append(_PD.to_numeric(cells, errors="coerce").isin(finite))
+        found = self.any_of(tests or [~self._always])
+        return found if truth else ~found
+
+
+class _Polars(_Frame):
+    def __init__(self, rules: Multibox, pl: Any) -> None:
+        super().__init__(rules, pl.lit(True))
+        self._pl = pl
+
+    def plain(self, condition: Condition, capped: bool = False) -> Any:
+        return _polars_test(condition, self.kinds.get(condition.column), capped, self._pl)
+
+    def marked(self, column: str, numbers: list[float], texts: list[str], truth: bool) -> Any:
+        cells = _polars_column(column, self._pl).cast(self._pl.String)
+        # Polars prints a moment with all its decimals.
+        timed = Markers(tuple(texts)).moments
+        tests = (
+            [(cells.str.replace(r"\.0+(\+00:00)?$", "") if timed else cells).is_in(texts)] if texts else []
+        )
+        if finite := list(filter(math.isfinite, numbers)):
+            tests.append(cells.cast(self._pl.Float64, strict=False).is_in(finite))
+        found = self.any_of(tests or [~self._always]).fill_null(False)
+        return found if truth else ~found
+
+
 def _polars(rules: Multibox, pl: Any) -> Any:
-    check_portable(rules)
-    kinds, boxes, chains = column_kinds(rules), rules.boxes[::-1], []
+    writer, boxes, chains = _Polars(rules, pl), rules.boxes[::-1], []
     for start in range(0, len(boxes), _LONGEST_CHAIN):
         chain = pl
         for box in boxes[start : start + _LONGEST_CHAIN]:
-            capped = capped_columns(box)
-            tests = [
-                _polars_test(each, kinds.get(each.column), each.column in capped, pl)
-                for each in box.conditions
-            ]
-            chain = chain.when(*tests or [pl.lit(True)]).then(pl.lit(box.label))
+            chain = chain.when(writer.box(box)).then(pl.lit(box.label))
         chains.append(chain)
     # With no column in it, an expression would give one row whatever the table's length.
     default = pl.lit(rules.default) if rules.columns else pl.repeat(rules.default, pl.len())
@@ -71,15 +116,18 @@ def _polars(rules: Multibox, pl: Any) -> Any:
     return labels.alias("prediction")
 
 
-def _polars_test(condition: Condition, column_kind: Kind | None, capped: bool, pl: Any) -> Any:
-    name, kind = condition.column, kind_of(condition) or column_kind
+def _polars_column(name: str, pl: Any) -> Any:
     is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    value = pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
+    return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
+
+
+def _polars_test(condition: Condition, column_kind: Kind | None, capped: bool, pl: Any) -> Any:
+    value, kind = _polars_column(condition.column, pl), condition.kind or column_kind
     if kind is None:
         is_nan = pl.dtype_of(value).matches(pl.selectors.float()) & value.cast(pl.String).eq("NaN")
         missing = value.is_null() | is_nan
         return missing if condition.passes_missing else ~missing
-    if kind == "date":
+    if kind == "dates":
         value = value.dt.epoch("us")
     elif kind == "text":
         value = _polars_text(value, condition, pl)
@@ -113,12 +161,12 @@ def _polars_text(value: Any, condition: Condition, pl: Any) -> Any:
     return pl.when(is_clock).then(spelt).otherwise(value.cast(pl.String))
 
 
-def _pandas_test(condition: Condition, column_kind: Kind | None, pd: Source, df: Source) -> Source:
-    value, kind = df[condition.column], kind_of(condition) or column_kind
-    if kind in ("number", "flag"):
+def _pandas_test(condition: Condition, column_kind: Kind | None) -> Code:
+    value, kind = _DF[condition.column], condition.kind or column_kind
+    if kind in ("numbers", "booleans"):
         value = value.astype("float64")
-    elif kind == "date":
-        value = pd.to_datetime(value, utc=True).dt.floor("us")
+    elif kind == "dates":
+        value = _PD.to_datetime(value, utc=True).dt.floor("us")
     elif kind is None:  # a nullable or Arrow column hides NaN from isna
         value = value.astype("object")
 
@@ -133,7 +181,7 @@ def _pandas_test(condition: Condition, column_kind: Kind | None, pd: Source, df:
     elif condition.is_edge:
         edge = condition.value
         if isinstance(edge, datetime):
-            edge = pd.Timestamp(str(edge.replace(tzinfo=None)), tz="UTC")
+            edge = _PD.Timestamp(str(edge.replace(tzinfo=None)), tz="UTC")
         test = _COMPARE[condition.op](value, edge)
     else:
         return value.isna() if condition.passes_missing else value.notna()

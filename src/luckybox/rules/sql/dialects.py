@@ -41,6 +41,9 @@ class Dialect:
     is_not_nan: str = "NOT isnan({0})"
     any_is_nan: str = ""
     """For a column of unknown type: it must compile on text and dates, and fail the text 'NaN'."""
+    any_as_number: str = "TRY_CAST(CAST({0} AS STRING) AS DOUBLE)"
+    """For a column of unknown type: the number that it holds or spells, or else NULL."""
+    any_as_text: str = "CAST({0} AS STRING)"
 
     text: str = "{0}"
     """Makes equality heed case, accents and trailing spaces."""
@@ -146,6 +149,8 @@ DIALECTS = {
         double="CAST({0} AS REAL)",
         decimals=False,
         nan="absent",
+        any_as_number="(CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS NUMERIC) END)",
+        any_as_text="CAST({0} AS TEXT)",
         instant="datetime(substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))",
     ),
     "postgres": Dialect(
@@ -156,6 +161,8 @@ DIALECTS = {
         is_nan="{0} = 'NaN'::float8",
         is_not_nan="{0} <> 'NaN'::float8",
         any_is_nan="(pg_typeof({0}) IN ('float4', 'float8', 'numeric') AND {0}::text = 'NaN')",
+        any_as_number="substring({0}::text FROM '^-?[0-9]+[.]?[0-9]*$')::float8",
+        any_as_text="{0}::text",
         instant="extract(epoch FROM {0})",
         zoned="TIMESTAMPTZ {0}",
     ),
@@ -164,6 +171,8 @@ DIALECTS = {
         spliced=_CONTROL_OR_BACKSLASH,
         character="CONVERT(CHAR({0} USING utf32) USING utf8mb4)",
         nan="absent",
+        any_as_number="CAST(REGEXP_SUBSTR(CAST({0} AS CHAR), '^-?[0-9]+[.]?[0-9]*$') AS DOUBLE)",
+        any_as_text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
         text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
         random="rand()",
         frame=" ROWS UNBOUNDED PRECEDING",
@@ -187,6 +196,7 @@ DIALECTS = {
         is_nan="IS_NAN({0})",
         is_not_nan="NOT IS_NAN({0})",
         any_is_nan="{0} <> {0}",
+        any_as_number="SAFE_CAST(CAST({0} AS STRING) AS FLOAT64)",
         instant="CAST({0} AS TIMESTAMP)",
         naive="{0}",
         zoned="{0}",

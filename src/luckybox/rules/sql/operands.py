@@ -22,6 +22,7 @@ Constant = Level | datetime | None
 _ARITHMETIC: dict[type, Any] = {exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul}
 _TYPE = exp.DataType.Type
 _MOMENTS = {_TYPE.DATETIME, _TYPE.TIMESTAMP, _TYPE.TIMESTAMPNTZ, _TYPE.TIMESTAMPTZ, _TYPE.TIMESTAMPLTZ}
+_WRAPPERS = ("double", "text", "instant", "any_as_number", "any_as_text")
 _SQLITE_PAIR = ["instant", "fraction"]
 _TO_DAY = (exp.Date, exp.TsOrDsToDate)
 
@@ -49,7 +50,7 @@ class Operands:
     def __init__(self, dialect: str) -> None:
         self._idioms = _idioms(dialect)
         self._exact = Decimal if DIALECTS[dialect].decimals else float
-        self._doubles = {_TYPE.DOUBLE, *[_TYPE.FLOAT] * (dialect == "sqlite")}
+        self._doubles = {_TYPE.DOUBLE, _TYPE.FLOAT} if dialect == "sqlite" else {_TYPE.DOUBLE}
 
     def idiom(self, node: exp.Expr) -> tuple[str, exp.Expr] | tuple[None, None]:
         """Which template of `Dialect` `node` is, and the column or typed literal that fills it in."""
@@ -65,7 +66,7 @@ class Operands:
         if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
             return Subject(node.name)
         role, filling = self.idiom(node)
-        if role in ("double", "text", "instant") and isinstance(filling, exp.Column):
+        if role in _WRAPPERS and isinstance(filling, exp.Column):
             return Subject(filling.name, dated=role == "instant")
         if isinstance(node, exp.Tuple) and [self.idiom(each)[0] for each in node.expressions] == _SQLITE_PAIR:
             return self.subject(node.expressions[0])
@@ -194,7 +195,7 @@ def _shape(node: Any, fillings: list[exp.Expr], depth: int = 8) -> Any:
 def _idioms(dialect: str) -> dict[type, dict[Hashable, str]]:
     """DuckDB, the default, can also read the other dialects that quote names as it does."""
     kin = [each for each in DIALECTS.values() if each.quote == '"'] if dialect == "duckdb" else []
-    roles = ("double", "text", "instant", "is_nan", "is_not_nan", "any_is_nan")
+    roles = (*_WRAPPERS, "is_nan", "is_not_nan", "any_is_nan")
     templates = {getattr(each, role): role for each in (*kin, DIALECTS[dialect]) for role in roles}
     idioms: dict[type, dict[Hashable, str]] = {}
     for template, role in (templates | {SQLITE_FRACTION: "fraction"}).items():

@@ -1,14 +1,14 @@
 """A list as a SQL `CASE` expression that picks the same rows as `Multibox.classify`."""
 
+import math
 from collections.abc import Iterable
 
 from luckybox.errors import InputError
-from luckybox.rules.box import Box
 from luckybox.rules.condition import Condition
 from luckybox.rules.multibox import Multibox
-from luckybox.rules.portable import Kind, capped_columns, check_portable, column_kinds, kind_of
+from luckybox.rules.portable import Exporter
 from luckybox.rules.sql.dialects import get_dialect
-from luckybox.table import Level
+from luckybox.table.columns import Kind, Level
 
 
 def to_sql(rules: Multibox, dialect: str = "duckdb") -> str:
@@ -24,24 +24,24 @@ def case(branches: Iterable[tuple[str, object]], otherwise: object) -> str:
     return "\n  ".join(["CASE", *lines]) + "\nEND"
 
 
-class Writer:
+class Writer(Exporter[str]):
     """Writes the parts of one list in one dialect. A predicate that fails may be NULL: never negate it."""
 
     def __init__(self, rules: Multibox, dialect: str = "duckdb") -> None:
-        check_portable(rules)
+        super().__init__(rules)
         self.dialect = get_dialect(dialect)
-        self._rules, self._kinds = rules, column_kinds(rules)
+        self._derived = rules.derived.sql(self.dialect.name) if rules.derived else {}
         if not self.dialect.case_sensitive_names:
             _check_distinct(rules.columns, dialect)
 
     def numbered(self) -> str:
         """The number of the box that decides a row, from 1 as placed, or 0."""
-        numbered = list(enumerate(self._rules.boxes, 1))
+        numbered = list(enumerate(self.rules.boxes, 1))
         return case(((self.box(box), number) for number, box in reversed(numbered)), 0)
 
     def runner_up(self, decider: str) -> str:
         """The number that would take the place of the SQL `decider` if that box were gone."""
-        beaten = reversed(list(enumerate(self._rules.boxes[:-1], 1)))
+        beaten = reversed(list(enumerate(self.rules.boxes[:-1], 1)))
         return case(((f"{decider} > {number} AND {self.box(box)}", number) for number, box in beaten), 0)
 
     def label(self, label: Level) -> str:
@@ -50,13 +50,29 @@ class Writer:
             return self.dialect.double.format(f"({literal})")  # as a decimal it would be another number
         return literal
 
-    def box(self, box: Box) -> str:
-        capped = capped_columns(box)
-        return " AND ".join(self.condition(each, each.column in capped) for each in box.conditions) or "TRUE"
+    def all_of(self, tests: list[str]) -> str:
+        return " AND ".join(tests) or "TRUE"
 
-    def condition(self, condition: Condition, capped: bool = False) -> str:
-        column = self.dialect.name(condition.column)
-        kind = self._kinds.get(condition.column) or kind_of(condition)
+    def any_of(self, tests: list[str]) -> str:
+        return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+    def marked(self, column: str, numbers: list[float], texts: list[str], truth: bool) -> str:
+        return self.among(self.dialect.name(column), numbers, texts, truth)
+
+    def among(self, value: str, numbers: list[float], texts: list[str], truth: bool) -> str:
+        """`marked`, for any SQL `value`."""
+        dialect, finite = self.dialect, list(filter(math.isfinite, numbers))
+        tests = [
+            f"{template.format(value)} IN ({', '.join(map(dialect.operand, listed))})"
+            for template, listed in ((dialect.any_as_number, finite), (dialect.any_as_text, texts))
+            if listed
+        ]
+        found = self.any_of(tests or ["FALSE"])
+        return found if truth else f"NOT COALESCE({found}, FALSE)"
+
+    def plain(self, condition: Condition, capped: bool = False) -> str:
+        column = self._derived.get(condition.column) or self.dialect.name(condition.column)
+        kind = self.kinds.get(condition.column) or condition.kind
         if condition.op == "is not missing":
             return self.present(column, kind)
         test = [] if condition.op == "is missing" else [self._test(condition, column)]
@@ -64,8 +80,7 @@ class Writer:
         nan_passes = condition.op == "not in" or (condition.op[0] == ">" and self.dialect.nan == "greatest")
         if not condition.passes_missing:
             return " AND ".join(test + is_not_nan if nan_passes and not capped else test)
-        either = [*test, f"{column} IS NULL", *([] if nan_passes else is_nan)]
-        return either[0] if len(either) == 1 else f"({' OR '.join(either)})"
+        return self.any_of([*test, f"{column} IS NULL", *([] if nan_passes else is_nan)])
 
     def present(self, value: str, kind: Kind | None) -> str:
         """That the SQL `value` is neither NULL nor NaN."""
@@ -74,20 +89,20 @@ class Writer:
     def _nan_tests(self, value: str, kind: Kind | None) -> tuple[list[str], list[str]]:
         """That `value` is NaN, and that it is not. Both are empty where it cannot be."""
         dialect = self.dialect
-        if dialect.nan == "absent" or kind in ("text", "date"):
+        if dialect.nan == "absent" or kind in ("text", "dates"):
             return [], []
-        if kind == "number":
+        if kind == "numbers":
             return [dialect.is_nan.format(value)], [dialect.is_not_nan.format(value)]
         return [dialect.any_is_nan.format(value)], [f"NOT {dialect.any_is_nan.format(value)}"]
 
     def _test(self, condition: Condition, column: str) -> str:
-        dialect, op, kind = self.dialect, condition.op, kind_of(condition)
-        if kind == "date":
+        dialect, op, kind = self.dialect, condition.op, condition.kind
+        if kind == "dates":
             return dialect.date_edge(column, op, condition.value)
         values = condition.value if condition.is_set else [condition.value]
         if kind == "text":
             column = dialect.text.format(column)
-        elif kind == "number" and any(map(dialect.needs_double, values)):
+        elif kind == "numbers" and any(map(dialect.needs_double, values)):
             column = dialect.double.format(column)
         literals = [dialect.operand(value) for value in values]
         if condition.is_edge:
