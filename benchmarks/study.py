@@ -26,8 +26,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import arguments_parser, best_time, duration, print_table
+from luckybox import SetCoveringMachine
 from luckybox.study.store import Store
-from luckybox.theory.scm import SetCoveringMachine
 
 LUCKYBOX = [sys.executable, "-m", "luckybox"]
 
