@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import numpy as np
 import pandas as pd
 import pytest
+from luckybox.analysis import Analysis
 
 from luckybox import Multibox
 from luckybox.studio.workspace import Workspace
@@ -46,7 +47,9 @@ def open_studio(page, path):
 
         def open_studio(table, sql=None, **options):
             rules = Multibox.from_sql(sql) if sql else Multibox()
-            url = stack.enter_context(served(Workspace(prepare(table, "y"), rules, path, **options)))
+            url = stack.enter_context(
+                served(Workspace(Analysis.begin(prepare(table, "y"), rules, **options), path))
+            )
             return Driver.open(page, url)
 
         yield open_studio

@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 import uvicorn
+from luckybox.analysis import Analysis
 from playwright.sync_api import expect
 
 from luckybox.studio import serving
+from luckybox.studio.protocol import Studio
 from luckybox.studio.serving import make_app
+from luckybox.studio.workspace import Workspace, existing_rules
 
 PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
@@ -116,6 +119,11 @@ class Client:
         self.studio = studio
         self.state = self.ask("hello")["state"]
 
+    @classmethod
+    def of(cls, data, path=None, **options):
+        rules, path = existing_rules(path)
+        return cls(Studio(Workspace(Analysis.begin(data, rules, **options), path)))
+
     def ask(self, kind, **fields):
         return self.studio.answer({"kind": kind, **fields})
 
@@ -127,6 +135,8 @@ class Client:
         return reply
 
     def advice(self, topic, **fields):
+        if topic == "views":
+            return self.job("views", **fields)
         return self.job("ask", question={"topic": topic, **fields})
 
     def job(self, kind, **fields):

@@ -4,18 +4,18 @@ import time
 
 import numpy as np
 import pytest
+from luckybox.analysis import Analysis
 
 from luckybox import Multibox, search
+from luckybox.rules import rule_file
 from luckybox.studio import jobs
-from luckybox.studio.protocol import Studio
-from luckybox.studio.workspace import Workspace
 from luckybox.table import prepare
 from tests.studio.driving import Client
 
 
 @pytest.fixture
 def client(data):
-    return Client(Studio(Workspace(data, Multibox())))
+    return Client.of(data)
 
 
 def columns(view):
@@ -57,7 +57,7 @@ def test_an_accepted_proposal_scores_as_it_said(client):
 def test_a_slice_is_suggested_even_where_its_class_is_nowhere_the_majority():
     a, b, chance = np.random.default_rng(0).random((3, 20_000))
     labels = np.where(chance < np.where(a > 0.6, 0.35, 0.03), "wrong", "right")
-    client = Client(Studio(Workspace(prepare(np.column_stack([a, b]), labels), Multibox())))
+    client = Client.of(prepare(np.column_stack([a, b]), labels))
     [proposal] = client.advice("next box")["proposals"]
     assert ([box["says"] for box in proposal["boxes"]], used(proposal)) == (["wrong"], {"x0"})
     client.edit("accept", rules=proposal["rules"])
@@ -68,9 +68,54 @@ def test_a_slice_is_suggested_even_where_its_class_is_nowhere_the_majority():
 def test_a_whole_list_keeps_locked_boxes(client, goal):
     client.edit("paste", sql="gap IS NULL")
     client.edit("lock", layer=client.state["layers"][0]["id"])
-    [proposal] = client.advice("list", goal=goal, size=3)["proposals"]
+    [before] = client.edit("set goal", name=goal, share=0.8)["state"]["layers"]
+    [proposal] = client.advice("list", size=3)["proposals"]
     assert "error" not in client.edit("accept", rules=proposal["rules"])
-    assert client.state["layers"][0]["locked"]
+    [after] = [layer for layer in client.state["layers"] if layer["locked"]]
+    assert (after["id"], after["figures"]["rows"]) == (before["id"], before["figures"]["rows"])
+    assert client.state["default"]["says"] == "fine"
+
+
+def test_a_whole_list_on_locked_boxes_is_the_one_that_fit_keep_gives(frame, data, path, tmp_path, run):
+    frame.to_parquet(table := tmp_path / "table.parquet")
+    client = Client.of(data, path)
+    client.edit("paste", sql="a > 5")  # mostly wrong, so a search would gain by covering it up
+    client.edit("lock", layer=client.state["layers"][0]["id"])
+    run("fit", table, "--target", "y", "--keep", path, "--max-conditions", 4, "--out", tmp_path / "kept.json")
+    client.edit("accept", rules=client.advice("list", size=4)["proposals"][0]["rules"])
+    assert Multibox.load(path) == Multibox.load(tmp_path / "kept.json")
+    [locked] = [layer for layer in client.state["layers"] if layer["locked"]]
+    assert locked["figures"]["rows"] == f"{(frame['a'] > 5).sum():,}"
+
+
+def test_the_goal_and_the_columns_left_out_are_remembered_shown_and_used(data, path):
+    first = Client.of(data, path)
+    first.edit("set goal", name="catch", label=data.outcome.code("bad"), share=0.06)
+    first.edit("leave out", columns=["gap"])
+    path.with_name(".rules.json.history").unlink()
+    client = Client.of(data, path)
+    goal = search.Catch("bad", 0.06)
+    assert client.state["goal"] == {"name": "catch", "label": 0, "share": 0.06, "text": str(goal)}
+    assert [column["name"] for column in client.state["columns"] if column["left_out"]] == ["gap"]
+    for topic in ("next box", "list", "rival", "size curve"):
+        advice = client.advice(topic, size=3)
+        assert str(goal) in advice["text"]
+        for proposal in advice["proposals"]:
+            assert "gap" not in used(proposal)
+            assert (rule_file.from_json(proposal["rules"]).decide(data.table) >= 0).mean() <= 0.06
+    client.edit("leave out", columns=[])
+    assert "gap" in used(client.advice("next box")["proposals"][0])
+    client.edit("undo")
+    assert Multibox.load(path).origin.left_out == ("gap",)
+
+
+def test_a_goal_that_the_form_cannot_set_is_kept(data, path):
+    goal = search.Catch("bad", 0.05, value="size")
+    Analysis.begin(data).with_goal(goal).rules.save(path)
+    client = Client.of(data, path)
+    assert (client.state["goal"]["name"], client.state["goal"]["text"]) == ("other", str(goal))
+    client.edit("accept", rules=client.advice("next box")["proposals"][0]["rules"])
+    assert Analysis.begin(data, Multibox.load(path)).goal == goal
 
 
 def test_the_rival_is_no_larger_and_tidy_is_smaller(client):

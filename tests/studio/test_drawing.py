@@ -181,7 +181,7 @@ def test_a_box_on_shuffled_labels_is_not_kept(studio, path):
 
 
 def test_the_seal_is_opened_from_the_page(open_studio, frame, path):
-    studio = open_studio(frame, seal_fraction=0.2)
+    studio = open_studio(frame, seal=0.2)
     studio.draw((0.7, 0.6), (1.02, 1.02))
     studio.button("Open the seal…").click()
     assert not Multibox.load(path).origin.seal.opened

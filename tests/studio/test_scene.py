@@ -6,12 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from luckybox import Multibox
 from luckybox.report.axis import BLOCK, make_axis
 from luckybox.studio.pixels import STEPS, place
-from luckybox.studio.protocol import Studio
 from luckybox.studio.scene import Scenes
-from luckybox.studio.workspace import Workspace
 from luckybox.table import Categories, Numbers, Table, as_labels
 from tests.studio.driving import Client
 
@@ -84,7 +81,7 @@ def test_a_huge_category_shows_its_commonest_levels_and_the_rest_together():
 
 
 def test_filters_show_exactly_their_rows(data, frame):
-    client = Client(Studio(Workspace(data, Multibox())))
+    client = Client.of(data)
     client.edit("paste", sql="a > 7 AND size > 100")
     inside, bad = (frame.a > 7) & (frame["size"] > 100), frame.y == "bad"
 

@@ -1,5 +1,6 @@
 import httpx
 import pytest
+from luckybox.analysis import Analysis
 
 from luckybox import Multibox
 from luckybox.studio import serving
@@ -13,7 +14,7 @@ TOKEN = {"authorization": "Bearer secret"}
 @pytest.fixture
 def http(data):
     with (
-        served(Workspace(data, Multibox())) as url,
+        served(Workspace(Analysis.begin(data))) as url,
         httpx.Client(base_url=url.partition("?")[0], trust_env=False) as client,
     ):
         yield client

@@ -1,6 +1,7 @@
 import json
 import socket
 
+import pytest
 from playwright.sync_api import expect
 
 import luckybox as lb
@@ -28,6 +29,16 @@ def test_the_widget_opens_no_port_and_keeps_the_table_out_of_its_state(frame, pa
     assert widget.multibox == lb.Multibox.load(path)
     assert widget.certificate.is_real
     widget.close()
+
+
+def test_a_changed_table_spends_a_seal_only_on_request(frame, path):
+    lb.draw(frame, "y", rules=path, seal=0.2).close()
+    closed = path.read_text()
+    with pytest.raises(lb.InputError, match="drop_seal"):
+        lb.draw(frame[1:], "y", rules=path)
+    assert path.read_text() == closed
+    lb.draw(frame[1:], "y", rules=path, drop_seal=True).close()
+    assert lb.Multibox.load(path).origin.seal.opened
 
 
 def test_two_widgets_work_in_jupyterlab_and_leave_the_cells_alone(browser, tmp_path):

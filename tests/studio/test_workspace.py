@@ -1,15 +1,15 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from luckybox.analysis import Analysis
 
 from luckybox import InputError, Multibox, certify
-from luckybox.guards import seal
-from luckybox.studio.protocol import Studio
-from luckybox.studio.workspace import Workspace, existing_rules
 from luckybox.table import prepare
 from luckybox.table.shuffle import sealed_rows
 from tests.studio.driving import Client
@@ -20,7 +20,7 @@ LEFT = [{"column": "a", "op": "<", "value": 3}]
 
 @pytest.fixture
 def reopen(data, path):
-    return lambda **options: Client(Studio(Workspace(data, *existing_rules(path), **options)))
+    return lambda **options: Client.of(data, path, **options)
 
 
 @pytest.fixture
@@ -42,7 +42,8 @@ def test_a_new_box_takes_the_label_it_most_enriches_whatever_the_page_guessed(cl
 def test_the_certificate_is_the_one_that_certify_gives(client, frame, path):
     client.edit("add", layer="1", conditions=CORNER)
     expected = certify(Multibox.load(path), frame.drop(columns="y"), frame["y"])
-    assert client.state["certificate"]["lines"] == expected.lines
+    assert client.state["certificate"]["lines"] == expected.lines[1:]
+    assert "{judgement}: {reason}".format(**client.state["certificate"]) == expected.verdict
     assert Multibox.load(path).promise.error_upper == expected.error_upper
 
 
@@ -153,6 +154,26 @@ def test_a_file_damaged_from_outside_is_never_overwritten(client, path):
     assert path.read_text() == "{ half an edit"
 
 
+def test_a_version_1_history_opens_whole(path):
+    """The files in released/ were written by the first release, on this table."""
+    table = pd.DataFrame({"a": np.arange(500) * 37 % 101, "b": np.arange(500) * 11 % 53})
+    data = prepare(table.assign(y=np.where(table["a"] > 70, "bad", "fine")), "y")
+    released = Path(__file__).parent / "released"
+    shutil.copy(released / "rules.json", path)
+    with closing(sqlite3.connect(path.with_name(".rules.json.history"))) as history:
+        history.executescript((released / "history.sql").read_text())
+    for _ in range(2):
+        client = Client.of(data, path)
+        assert [(each["locked"], each["hidden"]) for each in client.state["layers"]] == [
+            (True, False),
+            (False, True),
+        ]
+        assert (client.state["undo"], client.state["figure_rows"]) == ("leave out", "the 100 sealed rows")
+        assert Multibox.load(path).origin.left_out == ("b",)
+    client.edit("undo")
+    assert Multibox.load(path).origin.left_out == ()
+
+
 def test_a_newer_history_is_refused(client, reopen, path):
     with closing(sqlite3.connect(path.with_name(".rules.json.history"))) as history:
         history.execute("PRAGMA user_version = 99")
@@ -163,7 +184,7 @@ def test_a_newer_history_is_refused(client, reopen, path):
 def test_a_sql_file_is_opened_but_never_rewritten(data, path):
     sql = path.with_suffix(".sql")
     sql.write_text(text := "-- mine\nCASE WHEN a > 7 THEN 'bad' END")
-    Client(Studio(Workspace(data, *existing_rules(sql)))).edit("add", layer="2", conditions=LEFT)
+    Client.of(data, sql).edit("add", layer="2", conditions=LEFT)
     assert sql.read_text() == text
     assert texts(path) == ["bad if a > 7", "fine if a < 3"]
 
@@ -186,12 +207,12 @@ def test_nothing_about_sealed_rows_reaches_the_page_the_search_or_the_report(fra
 
     def replies(table):
         dataset = prepare(table, "y", **roles)
-        client = Client(Studio(Workspace(dataset, Multibox(), seal_fraction=0.2)))
+        client = Client.of(dataset, seal=0.2)
         state = client.edit("add", layer="1", conditions=CORNER)["state"]
         return [
             {key: state[key] for key in state.keys() - {"workspace", "revision"}},
             client.ask("scene", view=view),
-            client.ask("sample", layer="1"),
+            client.ask("box rows", layer="1"),
             client.ask("levels", column="kind"),
             client.ask("hello")["view"],
             client.ask("scene", view=view | {"shuffle": 1, "only": "errors"}),
@@ -208,7 +229,7 @@ def test_nothing_about_sealed_rows_reaches_the_page_the_search_or_the_report(fra
 
 
 def test_a_seal_is_opened_once_and_undo_does_not_close_it(reopen, path):
-    client = reopen(seal_fraction=0.2)
+    client = reopen(seal=0.2)
     assert not Multibox.load(path).origin.seal.opened
     client.edit("add", layer="1", conditions=CORNER)
     assert (client.state["rows"], client.state["sealed"]) == ("1,600 rows", "400 rows sealed")
@@ -223,21 +244,43 @@ def test_a_seal_is_opened_once_and_undo_does_not_close_it(reopen, path):
 
 
 def test_a_seal_opened_elsewhere_stays_open_even_if_the_old_file_comes_back(reopen, data, path):
-    client = reopen(seal_fraction=0.2)
+    client = reopen(seal=0.2)
     client.edit("add", layer="1", conditions=CORNER)
     closed = path.read_text()
-    seal.open_seal(Multibox.load(path), data)[0].save(path)
+    Analysis.begin(data, Multibox.load(path)).open_seal().rules.save(path)
     assert client.ask("poll", revision=client.state["revision"])["state"]["sealed"] is None
     path.write_text(closed)
     assert "already" in Client(client.studio).edit("open seal")["error"]
     assert Multibox.load(path).origin.seal.opened
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [(0.2, None), (None, 0.2), (0.2, 0.3)])
+def test_a_file_with_another_seal_stops_the_studio_and_spends_neither(reopen, data, path, ours, theirs):
+    client = reopen(seal=ours)
+    state, own = client.edit("add", layer="1", conditions=CORNER)["state"], path.read_text()
+    Analysis.begin(data, seal=theirs).rules.save(path)
+    other = path.read_text()
+    assert "same rows sealed" in client.ask("poll", revision=state["revision"])["error"]
+    assert "same rows sealed" in client.edit("add", layer="2", conditions=LEFT)["error"]
+    assert client.ask("hello")["state"] == state
+    assert path.read_text() == other
+    path.write_text(own)
+    assert client.edit("add", layer="2", conditions=LEFT)["state"]["sealed"] == state["sealed"]
+
+
+def test_a_pasted_condition_on_an_even_table_differs_from_otherwise():
+    x = np.linspace(0, 1, 100)
+    state = Client.of(prepare(x[:, None], np.where(x > 0.5, "yes", "no"))).edit("paste", sql="x0 > 0.5")[
+        "state"
+    ]
+    assert (state["layers"][0]["says"], state["default"]["says"]) == ("yes", "no")
+
+
 def test_a_new_seal_forgets_boxes_that_saw_every_row(client, reopen, path):
     client.edit("add", layer="1", conditions=CORNER)
     client.edit("hide", layer="1")
     path.unlink()
-    state = reopen(seal_fraction=0.2).state
+    state = reopen(seal=0.2).state
     assert (state["layers"], state["undo"]) == ([], None)
 
 
@@ -245,13 +288,13 @@ def test_awkward_values_and_an_empty_box_make_valid_json():
     import polars as pl
 
     table = pl.DataFrame({"x": [1.0, np.nan, None, np.inf] * 5, "z": [1.0, 2, 3, 4, 5] * 4, "y": [0, 1] * 10})
-    client = Client(Studio(Workspace(prepare(table, "y"), Multibox())))
+    client = Client.of(prepare(table, "y"))
     replies = [
         client.edit("add", layer="all", conditions=[]),
         client.edit("add", layer="none", conditions=[{"column": "z", "op": ">", "value": 99}]),
         client.ask("scene", view={"x": "x", "y": "z"}),
-        client.ask("sample", layer="none"),
-        client.ask("sample", layer="all"),
+        client.ask("box rows", layer="none"),
+        client.ask("box rows", layer="all"),
     ]
     assert not any("error" in reply for reply in json.loads(json.dumps(replies, allow_nan=False)))
     assert {row["cells"][0] for row in replies[-1]["rows"]["rows"]} == {"1", None, "inf"}
@@ -259,7 +302,7 @@ def test_awkward_values_and_an_empty_box_make_valid_json():
 
 def test_three_classes_are_drawn_and_empty_columns_are_noted_with_no_row_lost():
     table = pd.DataFrame({"x": [0, 1, 2] * 40, "empty": np.nan, "constant": 7, "y": ["a", "b", "c"] * 40})
-    client = Client(Studio(Workspace(prepare(table, "y"), Multibox())))
+    client = Client.of(prepare(table, "y"))
     for edge in (1, 2):
         client.edit("add", layer=str(edge), conditions=[{"column": "x", "op": "in", "value": [edge]}])
     state = client.state
@@ -271,9 +314,9 @@ def test_three_classes_are_drawn_and_empty_columns_are_noted_with_no_row_lost():
 
 def test_groups_and_times_reach_the_certificate_and_the_seal(frame):
     frame["customer"] = np.arange(len(frame)) // 4
-    grouped = Client(Studio(Workspace(prepare(frame, "y", group="customer"), Multibox(), seal_fraction=0.2)))
+    grouped = Client.of(prepare(frame, "y", group="customer"), seal=0.2)
     assert grouped.state["sealed"] == "400 rows sealed, by customer"
-    assert "a new 'customer'" in grouped.state["certificate"]["lines"][1]
-    timed = Client(Studio(Workspace(prepare(frame, "y", time="when"), Multibox())))
+    assert "a new 'customer'" in grouped.state["certificate"]["lines"][0]
+    timed = Client.of(prepare(frame, "y", time="when"))
     assert timed.state["sealed"] == "400 latest rows sealed"
     assert sum(line.startswith("From 2024") for line in timed.state["certificate"]["lines"]) == 5

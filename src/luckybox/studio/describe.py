@@ -1,49 +1,53 @@
 """A snapshot as the page shows it. Every figure leaves here as finished text, so the page rounds nothing."""
 
-import numpy as np
-
+from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate, wording
-from luckybox.certificate.result import ClassCertificate
-from luckybox.rules import Box, Multibox
-from luckybox.studio.wire import Json, kind_of, to_wire
+from luckybox.report.axis import class_colours
+from luckybox.rules import Box, Multibox, rule_file
+from luckybox.studio import Json
+from luckybox.studio.edits import GOAL_SHARES
 from luckybox.studio.workspace import Snapshot, Workspace
-from luckybox.table import Categories, Dataset
+from luckybox.table import Categories
 from luckybox.words import counted, percent, percent_up
-
-_FIGURES = ("rows", "precision", "at_least", "lift", "cost", "earned")
 
 
 def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
-    data, draft, rules, certificate = snapshot.data, snapshot.draft, snapshot.rules, snapshot.certificate
-    whole = workspace.census.known(rules) if workspace.census else None
-    figures = _figures(rules, whole or certificate)
-    numbers = {layer.id: number for number, layer in enumerate(draft.shown, 1)}
+    data, draft, analysis = snapshot.data, snapshot.draft, snapshot.analysis
+    final = workspace.final_certificate(snapshot)
+    certificate = final or snapshot.certificate
+    figures = _figures(certificate)
+    numbered = {layer.id: {"number": i + 1, "figures": figures[i]} for i, layer in enumerate(draft.shown)}
+    rows = counted(data.n_rows, "row")
     return {
         "workspace": workspace.id,
         "revision": snapshot.revision,
         "title": workspace.title,
         "file": workspace.path and workspace.path.name,
         "target": data.labels.name,
-        "rows": "a sample of " * bool(workspace.census) + counted(data.n_rows, "row"),
-        "notes": data.notes,
-        "classes": _classes(data.labels, certificate),
+        "rows": f"a sample of {rows}" if analysis.is_sample else rows,
+        "notes": snapshot.notes,
+        "classes": _classes(snapshot),
+        "rarest": data.outcome.held[-1],
         "columns": _columns(snapshot),
+        "goal": _goal(snapshot),
         "layers": [
             describe_box(layer.box, data.labels)
             | {"id": layer.id, "hidden": layer.hidden, "locked": layer.locked}
-            | {"number": numbers.get(layer.id), "figures": figures.get(numbers.get(layer.id, -1))}
+            | numbered.get(layer.id, {"number": None, "figures": None})
             for layer in draft.layers
         ],
         "default": {
             "label": None if draft.default is None else data.labels.code_of.get(draft.default, -1),
             "says": str(draft.default),
-            "figures": figures.get(0),
+            "figures": figures[-1] if certificate.default else None,
         },
-        "certificate": _certificate(snapshot.sealed_certificate or whole or certificate),
-        "census": _census(workspace, snapshot, whole),
-        "size": rules.n_conditions,
-        "score": score(rules, certificate),
-        "sealed": _sealed(workspace.n_rows - data.n_rows, data),
+        "certificate": _certificate(certificate),
+        "figure_rows": _rows_of(certificate, snapshot),
+        "counting": final is None,
+        "size": snapshot.rules.n_conditions,
+        "score": score(snapshot.rules, snapshot.certificate),
+        "score_rows": _rows_of(snapshot.certificate, snapshot),
+        "sealed": _sealed(analysis),
         "undo": snapshot.undo,
         "redo": snapshot.redo,
     }
@@ -51,17 +55,18 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
 
 def describe_box(box: Box, labels: Categories) -> Json:
     return {
+        "digest": Multibox([box]).digest,
         "label": labels.code_of.get(box.label, -1),
         "says": str(box.label),
         "name": box.name,
         "text": box.text,
-        "conditions": [to_wire(each) for each in box.conditions],
+        "conditions": [rule_file.condition_to_json(each) for each in box.conditions],
     }
 
 
 def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
     """One list's side of the scoreboard."""
-    rarest = _rarest(certificate)
+    rarest = certificate.rarest
     index = certificate.classes.index(rarest)
     flagged = [box for box in (*certificate.boxes, certificate.default) if box and box.label == rarest.label]
     n_flagged, n_right = sum(box.rows for box in flagged), sum(box.class_rows[index] for box in flagged)
@@ -72,14 +77,17 @@ def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
         ("On new rows, at most", percent_up(certificate.error_upper)),
         (f"{rarest.label!r} found", percent(rarest.recall)),
         (f"Right when it says {rarest.label!r}", percent(n_right / n_flagged if n_flagged else None)),
-        ("Verdict", certificate.verdict.partition(":")[0]),
+        ("Verdict", certificate.judgement),
     ]
 
 
 def _certificate(certificate: Certificate) -> Json:
-    rarest = _rarest(certificate)
+    rarest = certificate.rarest
     return {
-        "lines": certificate.lines,
+        "judgement": certificate.judgement,
+        "reason": f"{wording.reason(certificate)}.",
+        "priced": certificate.basis == "seen",
+        "lines": certificate.lines[1:],
         "real": certificate.is_real and not certificate.doubts,
         "error": percent(certificate.error),
         "error_upper": percent_up(certificate.error_upper),
@@ -88,42 +96,53 @@ def _certificate(certificate: Certificate) -> Json:
     }
 
 
-def _census(workspace: Workspace, snapshot: Snapshot, whole: Certificate | None) -> Json | None:
-    """Where the rows on show are a sample: which rows the certificate rests on."""
-    if workspace.census is None or snapshot.sealed_certificate:
-        return None
-    if whole:
-        return {"text": f"Certified on all {whole.n_rows:,} rows.", "wanted": False}
-    obstacle = workspace.census.obstacle(snapshot.rules)
-    return {"text": f"Certified on the sample. {obstacle or 'Counting every row…'}", "wanted": not obstacle}
+def _rows_of(certificate: Certificate, snapshot: Snapshot) -> str | None:
+    """Which rows it rests on, wherever figures from different rows may be on the page together."""
+    analysis, n_rows = snapshot.analysis, certificate.n_rows
+    if certificate.basis == "sealed":
+        return f"the {counted(n_rows, 'sealed row')}"
+    if analysis.is_sample and n_rows == snapshot.data.n_rows:
+        return f"a sample of {counted(n_rows, 'row')}"
+    if analysis.n_sealed:
+        return f"the {counted(n_rows, 'unsealed row')}"
+    return f"all {counted(n_rows, 'row')}" if analysis.is_sample or analysis.sealed_certificate else None
 
 
-def _sealed(n_rows: int, seen: Dataset) -> str | None:
-    rows = counted(n_rows, "row" if seen.times is None else "latest row")
-    groups = "" if seen.groups is None else f", by {seen.groups.name}"
-    return f"{rows} sealed{groups}" if n_rows else None
+def _sealed(analysis: Analysis) -> str | None:
+    data = analysis.visible
+    rows = counted(analysis.n_sealed, "row" if data.times is None else "latest row")
+    groups = "" if data.groups is None else f", by {data.groups.name}"
+    return f"{rows} sealed{groups}" if analysis.n_sealed else None
 
 
-def _rarest(certificate: Certificate) -> ClassCertificate:
-    return min((each for each in certificate.classes if each.rows), key=lambda each: each.rows)
-
-
-def _figures(rules: Multibox, certificate: Certificate) -> dict[int, Json]:
-    """By box number, and 0 for the default."""
-    regions = list(enumerate([certificate.default, *certificate.boxes]))[::-1]
+def _goal(snapshot: Snapshot) -> Json:
+    """The search form can set some goals. Any other that the rule file has is shown only in words."""
+    saved = snapshot.rules.origin.goal or {"name": "auto"}
+    share = GOAL_SHARES.get(saved["name"], "")
+    is_settable = saved["name"] != "net" and saved.keys() <= {"name", "label", share}
     return {
-        number: dict(zip(_FIGURES, row[3:], strict=True))
-        | {"bar": [box.precision_lower, box.precision or 0], "pays": (box.bits_earned or 0) >= box.bits_cost}
-        for (number, box), row in zip(regions, wording.box_rows(rules, certificate)[1:], strict=False)
-        if box
+        "name": saved["name"] if is_settable else "other",
+        "label": snapshot.data.labels.code_of.get(saved["label"]) if "label" in saved else None,
+        "share": saved.get(share),
+        "text": str(snapshot.draft.goal or "whatever suits the table"),
     }
 
 
-def _classes(labels: Categories, certificate: Certificate) -> list[Json]:
-    ranks = np.argsort(np.argsort(-labels.counts, kind="stable")).tolist()
+def _figures(certificate: Certificate) -> list[Json]:
+    """Of each box, and then of the default if there is one."""
+    regions = filter(None, [*certificate.boxes, certificate.default])
     return [
-        {"name": str(each.label), "share": percent(each.share), "rank": rank}
-        for each, rank in zip(certificate.classes, ranks, strict=True)
+        printed
+        | {"bar": [box.precision_lower, box.precision or 0], "pays": (box.bits_earned or 0) >= box.bits_cost}
+        for box, printed in zip(regions, wording.box_figures(certificate), strict=True)
+    ]
+
+
+def _classes(snapshot: Snapshot) -> list[Json]:
+    colours = class_colours(snapshot.data.labels)
+    return [
+        {"name": str(each.label), "share": percent(each.share), "rows": each.rows, "color": colour}
+        for each, colour in zip(snapshot.certificate.classes, colours, strict=True)
     ]
 
 
@@ -132,9 +151,9 @@ def _columns(snapshot: Snapshot) -> list[Json]:
     data, draft = snapshot.data, snapshot.draft
     used = {name for layer in draft.layers for name in layer.box.columns}
     columns = [
-        {"name": column.name, "kind": kind_of(column), "left_out": column.name in draft.left_out}
+        {"name": column.name, "kind": column.holds, "left_out": column.name in draft.left_out}
         for column in data.table
-        if column.name in used or column.name not in data.left_out
+        if column.name in used | draft.left_out or column.name not in data.left_out
     ]
     derived = draft.derived.outputs if draft.derived else ()
     return columns + [{"name": name, "kind": "numbers", "left_out": False} for name in derived]

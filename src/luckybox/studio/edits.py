@@ -1,159 +1,140 @@
 """Every change that the page can ask for. Each turns one draft into the next."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from functools import partialmethod
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import BaseModel, Field, validate_call
 
+from luckybox import goals
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox, rule_file
+from luckybox.rules.rule_file import SavedCondition
 from luckybox.studio.history import Draft, Layer
-from luckybox.studio.wire import Message, WireCondition, label_at
-from luckybox.table import Dataset
+from luckybox.table import Dataset, Level
+
+_OfBox = Literal["add", "reshape", "relabel", "rename", "hide", "show", "lock", "unlock", "reorder", "delete"]
+_OfList = Literal["set default", "leave out", "set goal", "accept", "paste"]
+_OfWorkspace = Literal["undo", "redo", "open seal"]
+_GoalName = Literal["auto", "accuracy", "balanced", "recall", "catch", "lowest error"]
+
+GOAL_SHARES = {"recall": "precision", "catch": "budget", "lowest error": "coverage"}
+"""What a goal calls the one share that the page lets a user set."""
 
 
-class Add(Message):
-    """A new box on top. `label` is the page's guess; it takes the label that it most enriches."""
+class Edit(BaseModel, extra="allow"):
+    """The action names a method of `_Editor`, and the other fields are its arguments."""
 
-    action: Literal["add"]
-    layer: str = Field(max_length=40)
-    conditions: list[WireCondition]
-    label: int = 0
+    action: Literal[_OfBox, _OfList, _OfWorkspace]
 
     def apply(self, draft: Draft, data: Dataset) -> Draft:
-        if any(layer.id == self.layer for layer in draft.layers):
+        return getattr(_Editor(draft, data), self.action.replace(" ", "_"))(**self.model_extra or {})
+
+
+class _Editor:
+    def __init__(self, draft: Draft, data: Dataset) -> None:
+        self.draft, self.data = draft, data
+
+    @validate_call
+    def add(
+        self, layer: Annotated[str, Field(max_length=40)], conditions: list[SavedCondition], label: int = 0
+    ) -> Draft:
+        """A new box on top. `label` is the page's guess, which `relabelled` then corrects."""
+        if any(each.id == layer for each in self.draft.layers):
             raise InputError("That box has been added already.")
-        box = Box(label_at(data.labels, self.label), [each.parsed() for each in self.conditions])
-        return replace(draft, layers=(*draft.layers, Layer(box, self.layer)))
+        box = Box(label_at(self.data, label), [each.parsed() for each in conditions])
+        return replace(self.draft, layers=(*self.draft.layers, Layer(box, layer)))
 
-    def relabelled(self, draft: Draft, certificate: Certificate) -> Draft:
-        """`draft` is what `apply` gave. The guess is usually right, and then its certificate stands."""
-        totals = np.array([each.rows or np.inf for each in certificate.classes])
-        best = certificate.classes[((np.array(certificate.boxes[-1].class_rows) + 1e-9) / totals).argmax()]
-        layer = draft.layer(self.layer)
-        return draft.with_layer(replace(layer, box=replace(layer.box, label=best.label)))
-
-
-class Reshape(Message):
-    action: Literal["reshape"]
-    layer: str
-    conditions: list[WireCondition]
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        layer, conditions = draft.unlocked(self.layer), [each.parsed() for each in self.conditions]
-        return draft.with_layer(replace(layer, box=replace(layer.box, conditions=conditions)))
-
-
-class Relabel(Message):
-    action: Literal["relabel"]
-    layer: str
-    label: int
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        layer = draft.unlocked(self.layer)
-        return draft.with_layer(
-            replace(layer, box=replace(layer.box, label=label_at(data.labels, self.label)))
+    @validate_call
+    def reshape(self, layer: str, conditions: list[SavedCondition]) -> Draft:
+        return _with_box(
+            self.draft, self.draft.unlocked(layer), conditions=[each.parsed() for each in conditions]
         )
 
+    @validate_call
+    def relabel(self, layer: str, label: int) -> Draft:
+        return _with_box(self.draft, self.draft.unlocked(layer), label=label_at(self.data, label))
 
-class Rename(Message):
-    action: Literal["rename"]
-    layer: str
-    name: str = Field(max_length=200)
+    @validate_call
+    def rename(self, layer: str, name: Annotated[str, Field(max_length=200)]) -> Draft:
+        return _with_box(self.draft, self.draft.layer(layer), name=name.strip())
 
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        layer = draft.layer(self.layer)
-        return draft.with_layer(replace(layer, box=replace(layer.box, name=self.name.strip())))
+    @validate_call
+    def hide(self, layer: str, hidden: bool = True) -> Draft:
+        return self.draft.with_layer(replace(self.draft.layer(layer), hidden=hidden))
 
+    @validate_call
+    def lock(self, layer: str, locked: bool = True) -> Draft:
+        return self.draft.with_layer(replace(self.draft.layer(layer), locked=locked))
 
-class Switch(Message):
-    action: Literal["hide", "show", "lock", "unlock"]
-    layer: str
+    show, unlock = partialmethod(hide, hidden=False), partialmethod(lock, locked=False)
 
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        layer = draft.layer(self.layer)
-        if self.action in ("hide", "show"):
-            return draft.with_layer(replace(layer, hidden=self.action == "hide"))
-        return draft.with_layer(replace(layer, locked=self.action == "lock"))
+    @validate_call
+    def reorder(self, layer: str, place: Annotated[int, Field(ge=0)]) -> Draft:
+        others = [each for each in self.draft.layers if each.id != layer]
+        others.insert(place, self.draft.layer(layer))
+        return replace(self.draft, layers=tuple(others))
 
+    @validate_call
+    def delete(self, layer: str) -> Draft:
+        doomed = self.draft.unlocked(layer)
+        return replace(self.draft, layers=tuple(each for each in self.draft.layers if each is not doomed))
 
-class Reorder(Message):
-    action: Literal["reorder"]
-    layer: str
-    place: int = Field(ge=0)
+    @validate_call
+    def set_default(self, label: int | None) -> Draft:
+        return replace(self.draft, default=None if label is None else label_at(self.data, label))
 
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        others = [layer for layer in draft.layers if layer.id != self.layer]
-        others.insert(self.place, draft.layer(self.layer))
-        return replace(draft, layers=tuple(others))
-
-
-class Delete(Message):
-    action: Literal["delete"]
-    layer: str
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        doomed = draft.unlocked(self.layer)
-        return replace(draft, layers=tuple(layer for layer in draft.layers if layer is not doomed))
-
-
-class SetDefault(Message):
-    action: Literal["set default"]
-    label: int | None
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        return replace(draft, default=None if self.label is None else label_at(data.labels, self.label))
-
-
-class LeaveOut(Message):
-    action: Literal["leave out"]
-    columns: list[str]
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        if set(data.features.names) <= set(self.columns):
+    @validate_call
+    def leave_out(self, columns: frozenset[str]) -> Draft:
+        if columns.issuperset(self.draft.left_out.union(self.data.features.names)):
             raise InputError("At least one column must stay in.")
-        return replace(draft, left_out=frozenset(self.columns))
+        return replace(self.draft, left_out=columns)
+
+    @validate_call
+    def set_goal(self, name: _GoalName, label: int = 0, share: float | None = None) -> Draft:
+        """`share` is the goal's precision, budget or coverage."""
+        if name == "auto":
+            return replace(self.draft, goal=None)
+        saved: dict[str, Any] = {"name": name}
+        if name in GOAL_SHARES:
+            saved[GOAL_SHARES[name]] = share or 0
+        if name in ("recall", "catch"):
+            saved["label"] = label_at(self.data, label)
+        return replace(self.draft, goal=goals.goal_from_json(saved))
+
+    @validate_call
+    def accept(self, rules: str) -> Draft:
+        """Take a list that the search proposed, and its goal, given as the text of a rule file."""
+        proposed = rule_file.from_json(rules)
+        goal = goals.goal_from_json(proposed.origin.goal) if proposed.origin.goal else self.draft.goal
+        return replace(_replacing(self.draft, proposed), goal=goal)
+
+    @validate_call
+    def paste(self, sql: str, dialect: str = "duckdb", replace: bool = False) -> Draft:
+        pasted = _in_classes(Multibox.from_sql(sql, dialect), self.data)
+        kept = [] if replace else self.draft.rules.boxes
+        default = self.draft.default if kept and pasted.default is None else pasted.default
+        return _replacing(self.draft, Multibox([*kept, *pasted.boxes], default, self.draft.derived))
 
 
-class Accept(Message):
-    """Take a whole list that the search proposed, given as the text of a rule file."""
-
-    action: Literal["accept"]
-    rules: str
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        return _replacing(draft, rule_file.from_json(self.rules))
+def relabelled(draft: Draft, certificate: Certificate) -> Draft:
+    """The top box takes the label that it most enriches."""
+    totals = np.array([each.rows or np.inf for each in certificate.classes])
+    best = certificate.classes[((np.array(certificate.boxes[-1].class_rows) + 1e-9) / totals).argmax()]
+    return _with_box(draft, draft.layers[-1], label=best.label)
 
 
-class Paste(Message):
-    action: Literal["paste"]
-    sql: str
-    dialect: str = "duckdb"
-    replace: bool = False
-
-    def apply(self, draft: Draft, data: Dataset) -> Draft:
-        pasted = _in_classes(Multibox.from_sql(self.sql, self.dialect), data)
-        kept = [] if self.replace else draft.rules.boxes
-        default = draft.default if kept and pasted.default is None else pasted.default
-        return _replacing(draft, Multibox([*kept, *pasted.boxes], default, draft.derived))
+def label_at(data: Dataset, index: int) -> Level:
+    """The page names a class by its index, since JSON cannot tell 1 from 1.0."""
+    if not 0 <= index < len(data.outcome.classes):
+        raise InputError(f"There is no class number {index + 1}.")
+    return data.outcome.classes[index]
 
 
-class Travel(Message):
-    """The history answers these itself."""
-
-    action: Literal["undo", "redo"]
-
-
-class OpenSeal(Message):
-    """The workspace answers this itself, and it cannot be undone."""
-
-    action: Literal["open seal"]
-
-
-Change = Add | Reshape | Relabel | Rename | Switch | Reorder | Delete | SetDefault | LeaveOut | Accept | Paste
-Edit = Annotated[Change | Travel | OpenSeal, Field(discriminator="action")]
+def _with_box(draft: Draft, layer: Layer, **changes: Any) -> Draft:
+    return draft.with_layer(replace(layer, box=replace(layer.box, **changes)))
 
 
 def _replacing(draft: Draft, rules: Multibox) -> Draft:
@@ -166,7 +147,7 @@ def _in_classes(rules: Multibox, data: Dataset) -> Multibox:
     """A bare condition answers true or false. Where those are not classes, it is a box for the rarest."""
     labels = data.labels
     if all(isinstance(answer, bool) and answer not in labels.code_of for answer in rules.answers):
-        names = {True: labels.levels[labels.counts.argmin()], False: labels.levels[labels.counts.argmax()]}
+        names = {True: data.outcome.rarest, False: data.outcome.commonest}
         return Multibox([replace(box, label=names[bool(box.label)]) for box in rules.boxes], names[False])
     for answer in rules.answers:
         if answer is not None and answer not in labels.code_of:

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from luckybox.errors import InputError
+from luckybox.goals import Goal, goal_from_json, goal_to_json
 from luckybox.rules import Box, Multibox, rule_file
 from luckybox.table import Level
 from luckybox.table.derived import Derived
 
-VERSION = 1
+VERSION = 2
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY, action TEXT, rules TEXT, extras TEXT);
@@ -41,6 +42,7 @@ class Draft:
     default: Level | None = None
     derived: Derived | None = None
     left_out: frozenset[str] = frozenset()
+    goal: Goal | None = None
 
     @property
     def shown(self) -> list[Layer]:
@@ -116,13 +118,15 @@ class History:
             return None
         rules, extras = rule_file.from_json(row[0], str(self._path)), json.loads(row[1])
         layers = (Layer(box, *flags) for box, flags in zip(rules.boxes, extras["layers"], strict=True))
-        return Draft(tuple(layers), rules.default, rules.derived, frozenset(extras["left_out"]))
+        goal = goal_from_json(extras["goal"]) if extras.get("goal") else None
+        return Draft(tuple(layers), rules.default, rules.derived, frozenset(extras["left_out"]), goal)
 
     def record(self, action: str, draft: Draft) -> None:
         """Add a step after the current one, in place of any that were undone."""
         rules = rule_file.to_json(replace(draft.rules, boxes=[layer.box for layer in draft.layers]))
         flags = [(layer.id, layer.hidden, layer.locked) for layer in draft.layers]
-        extras, number = json.dumps({"layers": flags, "left_out": sorted(draft.left_out)}), self._cursor + 1
+        goal, number = draft.goal and goal_to_json(draft.goal), self._cursor + 1
+        extras = json.dumps({"layers": flags, "left_out": sorted(draft.left_out), "goal": goal})
         self._db.execute("DELETE FROM steps WHERE number >= ?", [number])
         self._db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", [number, action, rules, extras])
         self.set("cursor", number)

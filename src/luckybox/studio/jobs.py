@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from luckybox.errors import InputError
-from luckybox.studio.wire import Json
+from luckybox.studio import Json
 
 Progress = Callable[[float], None]
 

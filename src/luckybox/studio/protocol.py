@@ -4,40 +4,47 @@ import logging
 import threading
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError, validate_call
 
 from luckybox.errors import InputError
+from luckybox.studio import Json
+from luckybox.studio.advisor import Question, advise, best_views
 from luckybox.studio.describe import describe
 from luckybox.studio.edits import Edit
 from luckybox.studio.jobs import Jobs, Progress
-from luckybox.studio.viewer import View, Viewer
-from luckybox.studio.wire import Json, Message, Question
+from luckybox.studio.viewer import Viewer, Viewport
 from luckybox.studio.workspace import ConflictError, Snapshot, Workspace
-
-if TYPE_CHECKING:
-    from luckybox.studio.advisor import Advisor
 
 Positive = Annotated[float, Field(gt=0, le=100)]
 Share = Annotated[float, Field(ge=-1, le=2)]
+EditId = Annotated[str, Field(min_length=1, max_length=40)]
+
+_Quick = Literal["hello", "poll", "edit", "scene", "keep view", "box rows", "point", "levels", "sql"]
+_Long = Literal["report", "count all", "views", "ask"]
+
+
+class _Request(BaseModel, extra="allow"):
+    """The kind names a method of `Studio`, and the other fields are its arguments."""
+
+    kind: Literal[_Quick, _Long]
 
 
 class Studio:
     """A workspace with the means to look at it and to ask the search about it."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.jobs = workspace, Jobs()
-        self._lock = threading.Lock()
-        # Opening a seal changes the rows, and then the old viewer and advisor will not do.
-        self._viewer, self._advisor = lru_cache(maxsize=1)(Viewer), lru_cache(maxsize=1)(_make_advisor)
+        self.workspace, self._jobs, self._lock = workspace, Jobs(), threading.Lock()
+        self._viewer = lru_cache(maxsize=1)(Viewer)  # opening a seal changes the rows
 
     def answer(self, request: Any) -> Json:
         """The reply is always JSON. A refusal is `{"error": line}`, and has changed nothing."""
         try:
-            return _REQUEST.validate_python(request).answer(self)
+            asked = _Request.model_validate(request)
+            return getattr(self, asked.kind.replace(" ", "_"))(**asked.model_extra or {})
         except ConflictError as error:
-            return {"error": str(error), "conflict": True, "state": self.state(self.workspace.snapshot())}
+            return {"error": str(error), "conflict": True} | self._state(self.workspace.snapshot())
         except InputError as error:
             return {"error": str(error)}
         except ValidationError as error:
@@ -47,154 +54,88 @@ class Studio:
             logging.getLogger(__name__).exception("The studio could not answer a request")
             return {"error": f"luckybox failed with {error!r}. Your saved rules are safe."}
 
-    def state(self, snapshot: Snapshot) -> Json:
-        return describe(self.workspace, snapshot)
-
-    def look(self) -> tuple[Snapshot, Viewer]:
-        snapshot = self.workspace.snapshot()
-        with self._lock:
-            return snapshot, self._viewer(snapshot.data, snapshot.draft.derived)
-
-    def advise(self, snapshot: Snapshot, viewer: Viewer, question: Question, progress: Progress) -> Json:
-        return self._advisor(viewer, snapshot.certificate.delta).answer(snapshot, question, progress)
-
-
-def _make_advisor(viewer: Viewer, delta: float) -> "Advisor":
-    from luckybox.studio.advisor import Advisor
-
-    return Advisor(viewer, delta)
-
-
-class Hello(Message):
-    kind: Literal["hello"]
-
-    def answer(self, studio: Studio) -> Json:
+    @validate_call
+    def hello(self) -> Json:
         from luckybox.rules.sql.dialects import DIALECTS
 
         with suppress(InputError):  # a damaged rule file is reported by the next poll, on a working page
-            studio.workspace.refresh()
-        snapshot, viewer = studio.look()
-        view = studio.workspace.setting("view")
+            self.workspace.refresh()
+        snapshot, viewer = self._look()
+        view = self.workspace.setting("view")
         if not view or any(name and name not in viewer.data.table for name in (view["x"], view["y"])):
             view = viewer.first_view(snapshot).model_dump()
-        return {"state": studio.state(snapshot), "view": view, "dialects": list(DIALECTS)}
+        return self._state(snapshot) | {"view": view, "dialects": list(DIALECTS)}
 
+    @validate_call
+    def poll(self, revision: str) -> Json:
+        snapshot = self.workspace.refresh()
+        return {} if snapshot.revision == revision else self._state(snapshot)
 
-class Poll(Message):
-    kind: Literal["poll"]
-    revision: str
+    @validate_call
+    def edit(self, id: EditId, after: str, edit: Edit) -> Json:
+        behind = self.workspace.snapshot().revision not in (after, id)
+        snapshot = self.workspace.edit(edit, id, after)
+        return self._state(snapshot) | {"behind": behind and snapshot.revision == id}
 
-    def answer(self, studio: Studio) -> Json:
-        snapshot = studio.workspace.refresh()
-        return {} if snapshot.revision == self.revision else {"state": studio.state(snapshot)}
+    @validate_call
+    def scene(self, view: Viewport) -> Json:
+        snapshot, viewer = self._look()
+        return {"scene": viewer.scene(snapshot, view)}
 
-
-class MakeEdit(Message):
-    kind: Literal["edit"]
-    id: str = Field(min_length=1, max_length=40)
-    after: str
-    edit: Edit
-
-    def answer(self, studio: Studio) -> Json:
-        behind = studio.workspace.snapshot().revision not in (self.after, self.id)
-        snapshot = studio.workspace.edit(self.edit, self.id, self.after)
-        return {"state": studio.state(snapshot), "behind": behind and snapshot.revision == self.id}
-
-
-class Look(Message):
-    kind: Literal["scene"]
-    view: View
-
-    def answer(self, studio: Studio) -> Json:
-        snapshot, viewer = studio.look()
-        return {"scene": viewer.scene(snapshot, self.view)}
-
-
-class KeepView(Message):
-    kind: Literal["keep view"]
-    view: View
-
-    def answer(self, studio: Studio) -> Json:
-        plain = self.view.model_copy(update={"within": None, "shuffle": 0})
-        studio.workspace.keep_setting("view", plain.model_dump())
+    @validate_call
+    def keep_view(self, view: Viewport) -> Json:
+        self.workspace.keep_setting("view", view.model_dump() | {"within": None, "shuffle": 0})
         return {}
 
+    @validate_call
+    def box_rows(self, layer: str) -> Json:
+        snapshot, viewer = self._look()
+        return {"rows": viewer.box_rows(snapshot, layer)}
 
-class Sample(Message):
-    kind: Literal["sample"]
-    layer: str
+    @validate_call
+    def point(self, view: Viewport, point: tuple[Share, Share], reach: tuple[Positive, Positive]) -> Json:
+        snapshot, viewer = self._look()
+        return {"rows": viewer.row_at(snapshot, view, point, reach)}
 
-    def answer(self, studio: Studio) -> Json:
-        snapshot, viewer = studio.look()
-        return {"rows": viewer.sample(snapshot, self.layer)}
+    @validate_call
+    def levels(self, column: str) -> Json:
+        return {"levels": self._look()[1].levels(column)}
 
+    @validate_call
+    def sql(self, dialect: str = "duckdb") -> Json:
+        return {"text": self.workspace.snapshot().rules.to_sql(dialect)}
 
-class Point(Message):
-    kind: Literal["point"]
-    view: View
-    point: tuple[Share, Share]
-    reach: tuple[Positive, Positive]
+    @validate_call
+    def report(self, job: str) -> Json:
+        def render(_: Progress) -> Json:
+            from luckybox.report.html import render_report
 
-    def answer(self, studio: Studio) -> Json:
-        snapshot, viewer = studio.look()
-        return {"rows": viewer.row_at(snapshot, self.view, self.point, self.reach)}
+            snapshot = self.workspace.snapshot()
+            return {"text": render_report(snapshot.rules, snapshot.data, self.workspace.count_all(snapshot))}
 
+        return self._jobs.ask(job, render)
 
-class Levels(Message):
-    kind: Literal["levels"]
-    column: str
-
-    def answer(self, studio: Studio) -> Json:
-        return {"levels": studio.look()[1].levels(self.column)}
-
-
-class Sql(Message):
-    kind: Literal["sql"]
-    dialect: str = "duckdb"
-
-    def answer(self, studio: Studio) -> Json:
-        return {"text": studio.workspace.snapshot().rules.to_sql(self.dialect)}
-
-
-class Report(Message):
-    kind: Literal["report"]
-    job: str
-
-    def answer(self, studio: Studio) -> Json:
-        return studio.jobs.ask(self.job, lambda _: self._render(studio.workspace))
-
-    @staticmethod
-    def _render(workspace: Workspace) -> Json:
-        from luckybox.report.html import render_report
-
-        snapshot, census = workspace.snapshot(), workspace.census
-        certificate = snapshot.sealed_certificate or (census and census.take(snapshot.rules))
-        return {"text": render_report(snapshot.rules, snapshot.data, certificate or snapshot.certificate)}
-
-
-class CountAll(Message):
-    kind: Literal["count all"]
-    job: str
-
-    def answer(self, studio: Studio) -> Json:
-        snapshot, census = studio.workspace.snapshot(), studio.workspace.census
-
+    @validate_call
+    def count_all(self, job: str) -> Json:
         def count(_: Progress) -> Json:
-            if census:
-                census.take(snapshot.rules)
-            return {"state": studio.state(snapshot)}
+            snapshot = self.workspace.snapshot()
+            self.workspace.count_all(snapshot)
+            return self._state(snapshot)
 
-        return studio.jobs.ask(self.job, count)
+        return self._jobs.ask(job, count)
 
+    @validate_call
+    def views(self, job: str, within: str | None = None) -> Json:
+        return self._jobs.ask(job, partial(best_views, *self._look(), within))
 
-class Ask(Message):
-    kind: Literal["ask"]
-    job: str
-    question: Question
+    @validate_call
+    def ask(self, job: str, question: Question) -> Json:
+        return self._jobs.ask(job, partial(advise, *self._look(), question))
 
-    def answer(self, studio: Studio) -> Json:
-        return studio.jobs.ask(self.job, partial(studio.advise, *studio.look(), self.question))
+    def _state(self, snapshot: Snapshot) -> Json:
+        return {"state": describe(self.workspace, snapshot)}
 
-
-_Request = Hello | Poll | MakeEdit | Look | KeepView | Sample | Point | Levels | Sql | Report | CountAll | Ask
-_REQUEST: TypeAdapter[_Request] = TypeAdapter(Annotated[_Request, Field(discriminator="kind")])
+    def _look(self) -> tuple[Snapshot, Viewer]:
+        snapshot = self.workspace.snapshot()
+        with self._lock:
+            return snapshot, self._viewer(snapshot.data, snapshot.draft.derived)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.report.axis import NO_AXIS, Axis, Scale, make_axis
+from luckybox.studio import Json
 from luckybox.studio.pixels import SEED, STEPS, Positions, Span, place
-from luckybox.studio.wire import Json
 from luckybox.table import Categories, Table
 
 Window = tuple[Span, Span]

@@ -11,15 +11,15 @@ from pydantic import AfterValidator
 from luckybox.report.axis import Scale
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
+from luckybox.studio import Json, Message
 from luckybox.studio.pixels import Span
 from luckybox.studio.scene import WHOLE, Mask, Scenes
-from luckybox.studio.wire import Json, Message
 from luckybox.studio.workspace import Snapshot
 from luckybox.table import Categories, Column, Dataset, Numbers
 from luckybox.table.derived import Derived
 from luckybox.table.shuffle import first_rows
 
-_SAMPLE_ROWS = 30
+_BOX_ROWS = 30
 _MOST_COLUMNS = 60
 _MOST_LEVELS = 500
 
@@ -33,7 +33,9 @@ def _on_axis(span: Span) -> Span:
 AxisSpan = Annotated[Span, AfterValidator(_on_axis)]
 
 
-class View(Message):
+class Viewport(Message):
+    """What the plot shows."""
+
     x: str
     y: str | None
     scales: tuple[Scale, Scale] = ("auto", "auto")
@@ -55,11 +57,11 @@ class Viewer:
         self._deciders = lru_cache(maxsize=1)(self._decide)
         self._codes = lru_cache(maxsize=1)(self._shuffled)
 
-    def scene(self, snapshot: Snapshot, view: View) -> Json:
+    def scene(self, snapshot: Snapshot, view: Viewport) -> Json:
         codes = self._codes(view.shuffle) if view.shuffle else None
         return self.scenes.draw(view.x, view.y, view.scales, view.window, self._shown(snapshot, view), codes)
 
-    def first_view(self, snapshot: Snapshot) -> View:
+    def first_view(self, snapshot: Snapshot) -> Viewport:
         """The top box's columns, or else those that say most about the label, each by itself.
 
         The search ranks views far better, but the first screen must not wait for it.
@@ -67,21 +69,21 @@ class Viewer:
         boxes, features = snapshot.rules.boxes, self.data.features
         rows = first_rows(self.data.n_rows, max(500, min(20_000, 400_000 // max(1, len(features.names)))))
         labels = self.data.labels.codes[rows]
-        offered = [each.take(rows) for each in features if each.name not in snapshot.draft.left_out]
+        offered = [each.take(rows) for each in features]
         ranked = sorted(offered or self.data.table.take(rows), key=lambda column: -_promise(column, labels))
         names = [*dict.fromkeys([*(boxes[-1].columns if boxes else []), *(each.name for each in ranked)])]
-        return View(x=names[0], y=names[1] if len(names) > 1 else None)
+        return Viewport(x=names[0], y=names[1] if len(names) > 1 else None)
 
-    def sample(self, snapshot: Snapshot, layer_id: str) -> Json:
+    def box_rows(self, snapshot: Snapshot, layer_id: str) -> Json:
         """Some rows inside a box."""
         box = snapshot.draft.layer(layer_id).box
         rows = first_rows(self.data.n_rows, 1 << 14)
         found = rows[Multibox([box]).decide(self.data.table.select(box.columns).take(rows)) == 0]
-        if len(found) < _SAMPLE_ROWS and len(rows) < self.data.n_rows:
+        if len(found) < _BOX_ROWS and len(rows) < self.data.n_rows:
             found = np.flatnonzero(self.inside(box))
-        return self._rows(snapshot, found[:_SAMPLE_ROWS], box.columns)
+        return self._rows(snapshot, found[:_BOX_ROWS], box.columns)
 
-    def row_at(self, snapshot: Snapshot, view: View, point: Span, reach: Span) -> Json | None:
+    def row_at(self, snapshot: Snapshot, view: Viewport, point: Span, reach: Span) -> Json | None:
         shown = self._shown(snapshot, view)
         found = self.scenes.nearest(view.x, view.y, view.scales, view.window, shown, point, reach)
         if found is None:
@@ -116,7 +118,7 @@ class Viewer:
             ],
         }
 
-    def _shown(self, snapshot: Snapshot, view: View) -> Mask | None:
+    def _shown(self, snapshot: Snapshot, view: Viewport) -> Mask | None:
         masks = []
         if view.within:
             box = snapshot.draft.layer(view.within).box

@@ -8,13 +8,12 @@ from typing import Any
 import anywidget
 import traitlets
 
+from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate
 from luckybox.rules import Multibox
-from luckybox.studio import STATIC
+from luckybox.studio import STATIC, Json
 from luckybox.studio.protocol import Studio
-from luckybox.studio.wire import Json
 from luckybox.studio.workspace import Workspace, existing_rules
-from luckybox.table import prepare
 
 
 class StudioWidget(anywidget.AnyWidget):
@@ -39,7 +38,7 @@ class StudioWidget(anywidget.AnyWidget):
     def certificate(self) -> Certificate:
         """Their certificate: the one from the sealed rows, if those were opened for these very rules."""
         snapshot = self._studio.workspace.snapshot()
-        return snapshot.sealed_certificate or snapshot.certificate
+        return snapshot.analysis.sealed_certificate or snapshot.certificate
 
     def _on_request(self, _: Any, message: Json, buffers: Any) -> None:
         self.send({"id": message["id"], "reply": self._studio.answer(message["request"])})
@@ -56,26 +55,53 @@ def draw(
     independent: bool = False,
     leave_out: Iterable[str] = (),
     delta: float = 0.05,
+    drop_seal: bool = False,
 ) -> StudioWidget:
     """Open the studio in a notebook. The widget's `.multibox` and `.certificate` follow every edit.
 
     Parameters
     ----------
-    data : a pandas, Polars or Arrow table, or a NumPy array
-    target : the column of labels, an expression such as "loss > 1000", or the labels themselves
-    rules : a Multibox to start from, or a rule file to open and to save every edit to
-    seal : a share of the rows to keep unseen until the seal is opened
-    group, time, independent, leave_out : as the command line's options of those names
-    delta : the chance that a bound fails
+    data : DataFrame, Arrow table or array
+        The rows to draw on.
+    target : str or array-like
+        The column of labels, an expression such as "loss > 1000", or the labels themselves.
+    rules : Multibox or path, optional
+        A list to start from, or a rule file to open and to save every edit to.
+    seal : float, optional
+        A share of the rows to keep unseen until the seal is opened.
+    group, time : str or array-like, optional
+        What related rows have in common, and when each row happened. By default, what the rules remember.
+    independent : bool
+        Whether the rows are known to be independent, even if some look alike.
+    leave_out : iterable of str
+        Columns to keep from the gallery and the search, besides those that the rules remember.
+    delta : float
+        The chance that a bound fails.
+    drop_seal : bool
+        Give up the rules' closed seal, so that they can be drawn on a table that has changed.
+
+    Examples
+    --------
+    >>> import luckybox as lb
+    >>> payments = lb.example()
+    >>> studio = lb.draw(payments.table, target=payments.labels)  # show it as a cell's last line
+    >>> len(studio.multibox.boxes)
+    0
     """
     start, path = (rules, None) if isinstance(rules, Multibox) else existing_rules(rules)
-    group = start.origin.group if group is None and not independent else group
-    time = start.origin.time if time is None else time
-    dataset = prepare(data, target, group=group, time=time, independent=independent, leave_out=leave_out)
-    # Only a name means anything to a later `check`; values given directly have none in the table.
-    roles = {"target": target, "group": group, "time": time}
-    start = start.with_origin(**{role: name for role, name in roles.items() if isinstance(name, str)})
-    return StudioWidget(Workspace(dataset, start, path, seal_fraction=seal, delta=delta))
+    analysis = Analysis.of_frame(
+        data,
+        target,
+        start,
+        group=group,
+        time=time,
+        independent=independent,
+        leave_out=leave_out,
+        seal=seal,
+        delta=delta,
+        drop_seal=drop_seal,
+    )
+    return StudioWidget(Workspace(analysis, path))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The studio's state: the draft, its certificate, and the promise that every edit is on disk first."""
+"""The studio's state: the draft, its analysis, and the promise that every edit is on disk first."""
 
 import os
 import secrets
@@ -7,23 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
+from luckybox.analysis import Analysis
 from luckybox.atomic import write_text
-from luckybox.certificate import Certificate, Certifier, remember
+from luckybox.certificate import Certificate
 from luckybox.errors import InputError
-from luckybox.guards import seal
 from luckybox.rules import Multibox, rule_file
-from luckybox.rules.provenance import Provenance
-from luckybox.studio.edits import Add, Edit, OpenSeal, Travel
-from luckybox.studio.full_count import Census
+from luckybox.studio.edits import Edit, relabelled
 from luckybox.studio.history import Draft, History
 from luckybox.table import Dataset
-from luckybox.table.screening import useless_columns
 from luckybox.versioned_json import read_text
 
 _REMEMBERED_EDITS = 200
-_CERTIFICATE = TypeAdapter(Certificate)
 
 
 class ConflictError(InputError):
@@ -36,15 +30,17 @@ class Snapshot:
 
     revision: str
     """The id of the last edit."""
+    draft: Draft
+    analysis: Analysis
     data: Dataset
     """The rows that may be looked at."""
-    draft: Draft
+    notes: list[str]
     rules: Multibox
+    """As they are saved."""
     certificate: Certificate
+    """On the rows on show."""
     undo: str | None
     redo: str | None
-    sealed_certificate: Certificate | None
-    """What the sealed rows said, for as long as the list is the one that they said it of."""
 
 
 def existing_rules(path: str | os.PathLike[str] | None) -> tuple[Multibox, Path | None]:
@@ -63,42 +59,30 @@ def existing_rules(path: str | os.PathLike[str] | None) -> tuple[Multibox, Path 
 
 
 class Workspace:
-    """One list being drawn on one table.
+    """One list being drawn on one table. The analysis has the rules that `path` holds, if it exists."""
 
-    `rules` is what `path` holds, or what it is to start with. With a `census`, `data` is only a sample.
-    """
-
-    def __init__(
-        self,
-        data: Dataset,
-        rules: Multibox,
-        path: Path | None = None,
-        *,
-        title: str = "",
-        seal_fraction: float | None = None,
-        delta: float = 0.05,
-        census: Census | None = None,
-    ) -> None:
-        self.path, self.title, self.n_rows, self.census = path, title, data.n_rows, census
-        self._all_rows, self._delta, self._lock = data, delta, threading.Lock()
-        self._on_disk = self._read()
-        begun = seal.begin(rules, data, seal_fraction)
-        self._certifier = self._certifier_for(begun)
+    def __init__(self, analysis: Analysis, path: Path | None = None, *, title: str = "") -> None:
+        self.path, self.title = path, title
+        self._lock, self._counting = threading.Lock(), threading.Lock()
+        self._full_counts: dict[object, Certificate] = {}
         self._last: tuple[object, Certificate] | None = None
-        self._certify(begun)  # rules that do not fit the table are refused before any file is made
+        self._noted: tuple[Dataset, list[str]] | None = None
+        self._on_disk, rules = self._read(), analysis.rules
+        saved = (rule_file.from_json(self._on_disk, str(path)) if self._on_disk else Multibox()).origin
         if self._on_disk is None and not rules.boxes and rules.default is None:
-            labels = self._certifier.data.labels
-            begun = replace(begun, default=labels.levels[labels.counts.argmax()])
+            analysis = analysis.with_boxes(replace(rules, default=analysis.visible.outcome.commonest))
+        self._certify(analysis)  # rules that do not fit the table are refused before any file is made
         self._history = History(path)
         self.id = self._history.id
-        seal_changed = begun.origin.seal != rules.origin.seal
         with self._history.transaction():
-            if seal_changed and rules.origin.seal is None:
+            if rules.origin.seal and not saved.seal:
                 self._history.clear()  # undo must not bring back boxes that saw the rows now sealed
-            snapshot = self._adopt(begun)
-            if seal_changed or (self._on_disk is None and rules.boxes):
-                self._write(snapshot.rules)
-        self._snapshot = snapshot
+            self._snapshot = self._adopt(self._with_sealed_result(analysis))
+            origin = self._snapshot.rules.origin
+            if (origin.seal, origin.left_out) != (saved.seal, saved.left_out) or (
+                self._on_disk is None and rules.boxes
+            ):
+                self._write(self._snapshot.rules)
 
     def snapshot(self) -> Snapshot:
         """As of the last edit or refresh."""
@@ -120,7 +104,7 @@ class Workspace:
             self._snapshot = before
             if edit_id in made:
                 return before
-            if after != before.revision and not isinstance(edit, Add):  # a new box overwrites nothing
+            if after != before.revision and edit.action != "add":  # a new box overwrites nothing
                 raise ConflictError("The rules were changed elsewhere, so your last edit was not made.")
             with self._history.transaction():
                 self._history.set("revision", edit_id)
@@ -129,6 +113,22 @@ class Workspace:
                 self._write(snapshot.rules)
             self._snapshot = snapshot
             return snapshot
+
+    def final_certificate(self, snapshot: Snapshot) -> Certificate | None:
+        """The one that `check` gives, unless that has yet to be counted."""
+        if sealed := snapshot.analysis.sealed_certificate:
+            return sealed
+        if snapshot.analysis.counts_more:
+            return self._full_counts.get(_subject(snapshot.analysis))
+        return snapshot.certificate
+
+    def count_all(self, snapshot: Snapshot) -> Certificate:
+        """The final certificate. Streaming the table for it takes seconds, so no edit waits for this."""
+        with self._counting:
+            certificate = self.final_certificate(snapshot)
+            if certificate is None:
+                certificate = self._full_counts[_subject(snapshot.analysis)] = snapshot.analysis.certify()
+            return certificate
 
     def setting(self, name: str) -> Any:
         with self._lock, self._history.transaction():
@@ -139,85 +139,71 @@ class Workspace:
             self._history.set(name, value)
 
     def _edited(self, before: Snapshot, edit: Edit) -> Snapshot:
-        if isinstance(edit, OpenSeal):
-            return self._open_seal(before)
-        if isinstance(edit, Travel):
+        if edit.action == "open seal":
+            opened = before.analysis.open_seal()
+            self._write(opened.rules)  # no sealed row may be shown unless the file says that they have been
+            return self._certified(before.draft, opened)
+        if edit.action in ("undo", "redo"):
             draft = self._history.move(-1 if edit.action == "undo" else 1)
         else:
             draft = edit.apply(before.draft, before.data)
-            if isinstance(edit, Add):
-                draft = edit.relabelled(
-                    draft, self._certify(replace(draft.rules, origin=before.rules.origin))
-                )
+            if edit.action == "add":
+                draft = relabelled(draft, self._certify(before.analysis.with_boxes(draft.rules)))
             if repr(draft) != repr(before.draft):  # equality would overlook a box's name
                 self._history.record(edit.action, draft)
-        return self._certified(draft, before.rules.origin)
-
-    def _open_seal(self, before: Snapshot) -> Snapshot:
-        opened, certificate = seal.open_seal(before.rules, self._all_rows, self._delta)
-        self._write(opened)  # no sealed row may be shown unless the file says that they have been
-        self._history.set("sealed", [opened.digest, _CERTIFICATE.dump_python(certificate, mode="json")])
-        self._certifier = self._certifier_for(opened)
-        return self._certified(before.draft, opened.origin)
+        return self._certified(draft, before.analysis)
 
     def _refreshed(self) -> Snapshot:
         text, before = self._read(), self._snapshot
         if text is None or (text == self._on_disk and self._history.get("revision") == before.revision):
             return before
         rules = rule_file.from_json(text, str(self.path))
-        ours, theirs = before.rules.origin.seal, rules.origin.seal
-        if ours != theirs and (either := theirs or ours):
-            rules = rules.with_origin(seal=replace(either, opened=True))
-            self._certifier.certify(rules)
-            self._certifier = self._certifier_for(rules)
-        snapshot = self._adopt(rules)
+        snapshot = self._adopt(before.analysis.with_rules(rules))
         self._on_disk = text
-        if rules.origin.seal != theirs:
+        if snapshot.rules.origin.seal != rules.origin.seal:  # an older file is back, but its seal was opened
             self._write(snapshot.rules)
         return snapshot
 
-    def _adopt(self, rules: Multibox) -> Snapshot:
-        """Carry on from the history, after a step to `rules` if they are not where it ends."""
-        draft = self._history.current()
-        adopted = (draft or Draft()).adopting(rules)
+    def _with_sealed_result(self, analysis: Analysis) -> Analysis:
+        """Version 1 kept what an opened seal said in the history. It now belongs in the rule file."""
+        seal, stored = analysis.rules.origin.seal, self._history.get("sealed")
+        if not (stored and seal and seal.opened and seal.fingerprint in self._history.get("seal")):
+            return analysis
+        self._history.set("sealed", None)
+        result = seal.result or {"digest": stored[0], "certificate": stored[1]}
+        return replace(analysis, rules=analysis.rules.with_origin(seal=replace(seal, result=result)))
+
+    def _adopt(self, analysis: Analysis) -> Snapshot:
+        """Carry on from the history, after a step to the analysis's rules if they are not where it ends."""
+        draft, origin = self._history.current(), analysis.rules.origin
+        adopted = (draft or Draft()).adopting(analysis.rules)
+        # In version 1 only the history knew which columns were left out.
+        never_saved = adopted.left_out.difference(self._history.get("left out", []))
+        adopted = replace(adopted, left_out=never_saved.union(origin.left_out), goal=analysis.goal)
         if repr(adopted) != repr(draft):
             self._history.record("change from outside", adopted)
-        if repr(adopted) != repr(draft) or self._history.get("seal") != repr(rules.origin.seal):
+        if repr(adopted) != repr(draft) or self._history.get("seal") != _seal_state(analysis.rules):
             self._history.set("revision", secrets.token_hex(8))
-        return self._certified(adopted, rules.origin)
+        return self._certified(adopted, analysis)
 
-    def _certified(self, draft: Draft, origin: Provenance) -> Snapshot:
-        rules = replace(draft.rules, origin=origin)
-        certificate = self._certify(rules)
-        remembered = remember(rules, self._all_rows, certificate)
-        # An unchanged list keeps its promise, which may be the tighter one from sealed rows.
-        rules = remembered.with_origin(promise=rules.promise or remembered.promise)
-        self._history.set("seal", repr(origin.seal))
-        digest, sealed = self._history.get("sealed", [None, None])
+    def _certified(self, draft: Draft, analysis: Analysis) -> Snapshot:
+        analysis = analysis.with_boxes(draft.rules).with_goal(draft.goal).leaving_out(draft.left_out)
+        certificate = self._certify(analysis)
+        rules, data = analysis.remembered(certificate), analysis.visible
+        if self._noted is None or self._noted[0] is not data:  # looking for leaks reads every column
+            self._noted = data, analysis.notes
+        self._history.set("seal", _seal_state(rules))
+        self._history.set("left out", rules.origin.left_out)
+        revision = self._history.get("revision")
         return Snapshot(
-            self._history.get("revision"),
-            self._certifier.data,
-            draft,
-            rules,
-            certificate,
-            *self._history.neighbours(),
-            sealed_certificate=_CERTIFICATE.validate_python(sealed) if digest == rules.digest else None,
+            revision, draft, analysis, data, self._noted[1], rules, certificate, *self._history.neighbours()
         )
 
-    def _certify(self, rules: Multibox) -> Certificate:
+    def _certify(self, analysis: Analysis) -> Certificate:
         """Naming or locking a box leaves the certificate as it was."""
-        subject = self._certifier, rules.digest, rules.origin.n_columns
-        if self._last is None or self._last[0] != subject:
-            self._last = subject, self._certifier.certify(rules)
+        if self._last is None or self._last[0] != _subject(analysis):
+            self._last = _subject(analysis), analysis.certify_visible()
         return self._last[1]
-
-    def _certifier_for(self, rules: Multibox) -> Certifier:
-        seen = seal.visible(rules, self._all_rows)
-        if seen is not self._all_rows:
-            # The notes, the legend and the choice of columns must say nothing of the sealed rows either.
-            left_out = seen.left_out.union(*useless_columns(seen).values())
-            seen = replace(seen, labels=seen.labels.compact(), left_out=left_out, notes=())
-        return Certifier(seen, self._delta)
 
     def _read(self) -> str | None:
         return read_text(self.path, "a rule file") if self.path and self.path.exists() else None
@@ -227,3 +213,14 @@ class Workspace:
             text = rule_file.to_json(rules)
             write_text(self.path, text)
             self._on_disk = text
+
+
+def _seal_state(rules: Multibox) -> str:
+    seal = rules.origin.seal
+    return repr(seal and (seal.fingerprint, seal.opened))
+
+
+def _subject(analysis: Analysis) -> object:
+    """What a certificate depends on."""
+    origin = analysis.rules.origin
+    return analysis.rules.digest, origin.n_columns, origin.left_out, origin.closed_seal

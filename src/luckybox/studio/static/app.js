@@ -32,7 +32,7 @@ const TABS = /** @type {const} */ ([
 export async function mount(root, transport) {
   render(root, h("p.starting", {}, "Opening the table…"));
   const hello = await transport.send({ kind: "hello" }).catch(() => null);
-  if (!hello || hello.error) {
+  if (!hello || "error" in hello) {
     const again = h("button", { onclick: () => mount(root, transport) }, "Try again");
     return render(root, h("p.starting", {}, hello?.error ?? `No answer. ${transport.lostAdvice}`, again));
   }

@@ -1,5 +1,5 @@
 /**
- * Keeps the scene, the gallery, the sample rows, the SQL and the count of every row in step with the session.
+ * Keeps the scene, the gallery, a box's rows, the SQL and the count of every row in step with the session.
  * @import { Session } from "./session.js"
  */
 
@@ -11,7 +11,7 @@ const KEEPING_PAUSE_MS = 300;
 
 /** @param {Session} session @returns {() => void} to call after every change */
 export function fetcher(session) {
-  const [scene, gallery, sample, sql, census, keptView] = Array.from({ length: 6 }, () => new Follower());
+  const [scene, gallery, boxRows, sql, fullCount, keptView] = Array.from({ length: 6 }, () => new Follower());
   const { link } = session;
 
   return () => {
@@ -27,7 +27,7 @@ export function fetcher(session) {
     const elsewhere = refined?.conditions.filter(({ column }) => column !== view.x && column !== view.y);
     scene.follow([view, state.sealed, view.only !== "all" && rules, elsewhere], async () => {
       const reply = await link.request({ kind: "scene", view });
-      if (reply.error) session.say({ text: reply.error, bad: true });
+      if ("error" in reply) session.say({ text: reply.error, bad: true });
       // While zooming, a scene that is a little behind is better than none.
       else if (view.x === session.view.x && view.y === session.view.y) session.update({ scene: reply.scene });
     });
@@ -37,16 +37,13 @@ export function fetcher(session) {
       session.update({ ranking: true });
       await sleep(session.wantsBestView ? 0 : EDITING_PAUSE_MS);
       if (!isNewest()) return;
-      const reply = await link.job(
-        { kind: "ask", question: { topic: "views", within: view.within } },
-        (share) => {
-          if (session.preparing && share !== null) session.update({ preparing: false });
-          return true;
-        },
-      );
+      const reply = await link.job({ kind: "views", within: view.within }, (share) => {
+        if (session.preparing && share !== null) session.update({ preparing: false });
+        return true;
+      });
       if (!reply || !isNewest()) return;
-      if (reply.error) session.say({ text: reply.error, bad: true });
-      session.update({ gallery: reply.result?.views ?? [], ranking: false });
+      if ("error" in reply) session.say({ text: reply.error, bad: true });
+      session.update({ gallery: "error" in reply ? [] : reply.views, ranking: false });
       const scenes = session.gallery?.map((each) => each.scene) ?? [];
       const best = scenes.find(({ x, y }) =>
         [x, y].some(({ column }) => column !== view.x && column !== view.y),
@@ -54,26 +51,25 @@ export function fetcher(session) {
       if (session.wantsBestView && best?.x.column) session.lookAt(best.x.column, best.y.column);
     });
 
-    sample.follow([selected, saved(selected) && rules, state.sealed], async (isNewest) => {
-      if (!saved(selected)) return;
-      const { rows } = await link.request({ kind: "sample", layer: selected });
-      if (isNewest()) session.update({ sample: rows ?? null });
+    boxRows.follow([selected, saved(selected) && rules, state.sealed], async (isNewest) => {
+      if (!selected || !saved(selected)) return;
+      const reply = await link.request({ kind: "box rows", layer: selected });
+      if (isNewest()) session.update({ boxRows: "error" in reply ? null : reply.rows });
     });
 
     sql.follow(tab === "sql" && [state.revision, dialect], async () => {
       if (tab !== "sql") return;
       const reply = await link.request({ kind: "sql", dialect });
-      session.update({ sql: reply.error ?? reply.text });
+      session.update({ sql: "error" in reply ? reply.error : reply.text });
     });
 
-    census.follow(state.census?.wanted && state.revision, async (isNewest) => {
-      if (!state.census?.wanted) return;
+    fullCount.follow(state.counting && state.revision, async (isNewest) => {
+      if (!state.counting) return;
       await sleep(EDITING_PAUSE_MS);
       const reply = isNewest() && (await link.job({ kind: "count all" }));
       if (!reply) return;
-      if (reply.error) session.say({ text: reply.error, bad: true });
-      else if (reply.result.state.revision === session.state.revision)
-        session.update({ state: reply.result.state });
+      if ("error" in reply) session.say({ text: reply.error, bad: true });
+      else if (reply.state.revision === session.state.revision) session.update({ state: reply.state });
     });
 
     keptView.follow(view, async (isNewest) => {

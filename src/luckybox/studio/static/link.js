@@ -1,13 +1,13 @@
 /**
  * The line to Python. Edits wait in an outbox until they are acknowledged, one in flight at a time.
- * @import { Edit, Reply, Request, State, Transport } from "./types.js"
+ * @import { Edit, Jobs, Kind, Refusal, Reply, Request, State, Transport } from "./types.js"
  */
 
 /** @typedef {{ id: string, edit: Edit, done?: (made: boolean) => void }} Letter */
 /**
  * @typedef {object} Listener
  * @property {(state: State) => void} onState
- * @property {(reply: Reply, edit: Edit) => void} onRefusal
+ * @property {(refusal: Refusal, edit: Edit) => void} onRefusal
  * @property {() => void} onStatus
  */
 
@@ -42,7 +42,11 @@ export class Link {
     this.#transport.watch(() => this.#poll(), workspace);
   }
 
-  /** Keeps trying until there is a reply. @param {Request} request @returns {Promise<Reply>} */
+  /**
+   * Keeps trying until there is a reply.
+   * @template {Kind} K
+   * @param {Request<K>} request @returns {Promise<Reply<K>>}
+   */
   async request(request) {
     for (;;) {
       const reply = await this.#transport.send(request).catch(() => null);
@@ -54,13 +58,16 @@ export class Link {
 
   /**
    * Long work, which Python drops once it is no longer asked for.
-   * @param {Request} request @param {(share: number | null) => boolean} stillWanted
+   * @template {keyof Jobs} K
+   * @param {{ kind: K } & Jobs[K][0]} request @param {(share: number | null) => boolean} stillWanted
+   * @returns {Promise<Jobs[K][1] | Refusal | null>}
    */
   async job(request, stillWanted = () => true) {
     const job = newId();
     for (const start = performance.now(); ; ) {
-      const reply = await this.request({ ...request, job });
-      if (reply.error || reply.result) return reply;
+      const reply = await this.request(/** @type {Request<keyof Jobs>} */ ({ ...request, job }));
+      if ("error" in reply) return reply;
+      if ("result" in reply) return reply.result;
       if (!stillWanted(reply.progress)) return null;
       await sleep(Math.min(JOB_MS.most, JOB_MS.least + (performance.now() - start) / 8));
     }
@@ -87,11 +94,12 @@ export class Link {
       this.outbox.shift();
       last = !this.outbox.length;
       // Edits that wait behind one made to an old revision are as old, and must not pass for new.
-      if (reply.state && (last || !(reply.conflict || reply.behind))) this.#base = reply.state.revision;
+      const wasOld = "error" in reply ? reply.conflict : reply.behind;
+      if (reply.state && (last || !wasOld)) this.#base = reply.state.revision;
       this.#keep();
       if (reply.state) this.#listener.onState(reply.state);
-      if (reply.error) this.#listener.onRefusal(reply, edit);
-      done?.(!reply.error);
+      if ("error" in reply) this.#listener.onRefusal(reply, edit);
+      done?.(!("error" in reply));
     }
   }
 
@@ -101,7 +109,7 @@ export class Link {
     const revision = this.#base;
     const reply = await this.request({ kind: "poll", revision });
     this.#polling = false;
-    this.#setStatus(false, reply.error ?? "");
+    this.#setStatus(false, "error" in reply ? reply.error : "");
     if (!reply.state || this.outbox.length || revision !== this.#base) return;
     this.#base = reply.state.revision;
     this.#listener.onState(reply.state);

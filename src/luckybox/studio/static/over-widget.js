@@ -1,6 +1,5 @@
 /**
  * The studio in a notebook cell. A shadow root keeps the notebook's styles out and ours in.
- * @import { Reply } from "./types.js"
  */
 
 import { mount } from "./app.js";
@@ -38,7 +37,7 @@ export function show(model, cell, css) {
   new MutationObserver(() => setTimeout(followTheme, 300)).observe(document.body, { attributes: true });
   new IntersectionObserver(followTheme).observe(host);
 
-  /** @type {Map<string, (reply: Reply) => void>} */
+  /** @type {Map<string, (reply: unknown) => void>} */
   const waiting = new Map();
   model.on("msg:custom", ({ id, reply }) => {
     waiting.get(id)?.(reply);

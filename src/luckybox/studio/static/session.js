@@ -1,11 +1,10 @@
 /**
  * What this page knows and what its user can do. Python owns the rules; this owns the view and the selection.
  * @import { Condition, Level, Scene, Window } from "./plot/types.js"
- * @import { Advice, Box, Edit, Layer, Question, RankedView, Reply, Rows, State, Transport, View } from "./types.js"
+ * @import { Advice, Box, Edit, Goal, Hello, Layer, Question, RankedView, Refusal, Rows, State, Transport, View } from "./types.js"
  */
 
 import { Link, newId } from "./link.js";
-import { PALETTE } from "./plot/paint.js";
 
 /** @typedef {{ text: string, bad?: boolean, action?: [string, () => unknown] }} Toast */
 
@@ -30,13 +29,13 @@ export class Session {
   preparing = true;
   /** Whether to go to the best view once the ranking is done. */
   wantsBestView = false;
-  /** @type {Rows | null} */ sample = null;
+  /** @type {Rows | null} */ boxRows = null;
   /** @type {Rows | null} */ point = null;
   /** @type {{ topic: string, share: number | null } | null} */ searching = null;
   /** @type {(Advice & { topic: string, revision: string }) | null} */ advice = null;
   /** Which of the advice's proposals is on show. */
   choice = 0;
-  form = { goal: "auto", label: 0, share: 0.8, size: 10 };
+  form = { label: 0, size: 10 };
   /** A condition that is being typed and is not yet part of the selected box. @type {Condition | null} */
   newCondition = null;
   /** @type {Map<string, Level[]>} */ levels = new Map();
@@ -50,13 +49,13 @@ export class Session {
   #onChange;
   #scheduled = false;
 
-  /** @param {Transport} transport @param {Reply} hello @param {() => void} onChange */
+  /** @param {Transport} transport @param {Hello} hello @param {() => void} onChange */
   constructor(transport, { state, view, dialects }, onChange) {
     this.transport = transport;
     this.state = state;
     this.view = view;
     this.dialects = dialects;
-    this.form.label = state.classes.findIndex(({ rank }) => rank === state.classes.length - 1);
+    this.form.label = state.goal.label ?? state.rarest;
     this.#onChange = onChange;
     this.link = new Link(transport, {
       onState: (next) => this.#receive(next),
@@ -89,14 +88,19 @@ export class Session {
     return this.layers.find(({ id }) => id === this.selected);
   }
 
+  /** The goal as it will be once the waiting edits are made. @returns {Goal} */
+  get goal() {
+    const waiting = this.link.outbox.findLast(({ edit }) => edit.action === "set goal");
+    return { ...this.state.goal, ...waiting?.edit };
+  }
+
   get proposal() {
     return this.advice?.proposals[this.choice];
   }
 
-  /** The commonest class is blue and the next is orange, so the rare one is the one that stands out. @param {number | null} label */
+  /** Grey stands for no class. @param {number | null} label */
   color(label) {
-    const rank = this.state.classes[label ?? -1]?.rank;
-    return rank === undefined ? "#8a8f98" : PALETTE[rank % PALETTE.length];
+    return this.state.classes[label ?? -1]?.color ?? "#8a8f98";
   }
 
   /** @param {Edit} edit */
@@ -133,7 +137,7 @@ export class Session {
     if (this.view.within) this.look({ within: null });
     this.update({
       selected: id,
-      sample: null,
+      boxRows: null,
       point: null,
       newCondition: null,
       tab: id ? "boxes" : this.tab,
@@ -185,8 +189,8 @@ export class Session {
   /** @param {[number, number]} point @param {[number, number]} reach */
   async inspect(point, reach) {
     const { view } = this;
-    const { rows } = await this.link.request({ kind: "point", view, point, reach });
-    if (view === this.view) this.update({ point: rows ?? null });
+    const reply = await this.link.request({ kind: "point", view, point, reach });
+    if (view === this.view) this.update({ point: "error" in reply ? null : reply.rows });
   }
 
   /** @param {Question["topic"]} topic @returns {Promise<void>} */
@@ -205,12 +209,11 @@ export class Session {
       return this.ask(topic);
     }
     this.update({ searching: null });
-    if (reply.error || !reply.result.proposals.length) {
-      return this.say({ text: reply.error ?? reply.result.text, bad: Boolean(reply.error) });
-    }
+    if ("error" in reply) return this.say({ text: reply.error, bad: true });
+    if (!reply.proposals.length) return this.say({ text: reply.text });
     this.select(null);
-    this.update({ advice: { ...reply.result, topic, revision } });
-    const { length } = reply.result.proposals;
+    this.update({ advice: { ...reply, topic, revision } });
+    const { length } = reply.proposals;
     this.choose(topic === "box curve" ? Math.floor(length / 2) : length - 1);
   }
 
@@ -223,8 +226,8 @@ export class Session {
 
   /** The proposal's boxes that the user does not have already. */
   get proposedBoxes() {
-    const own = new Set(this.state.layers.map(({ says, text, hidden }) => !hidden && `${says} if ${text}`));
-    return this.proposal?.boxes.filter(({ says, text }) => !own.has(`${says} if ${text}`)) ?? [];
+    const own = new Set(this.state.layers.filter(({ hidden }) => !hidden).map(({ digest }) => digest));
+    return this.proposal?.boxes.filter(({ digest }) => !own.has(digest)) ?? [];
   }
 
   accept() {
@@ -246,8 +249,8 @@ export class Session {
     if (!this.layer) this.select(null);
   }
 
-  /** @param {Reply} reply @param {Edit} edit */
-  #refused({ error = "", conflict }, edit) {
+  /** @param {Refusal} refusal @param {Edit} edit */
+  #refused({ error, conflict }, edit) {
     const earlier = this.toast?.action?.[1];
     const retry = () => [earlier?.(), this.edit(edit)];
     this.say({ text: error, bad: true, action: conflict ? ["Make it anyway", retry] : undefined });
@@ -263,7 +266,15 @@ function buildsOnRules(topic) {
 /** What an edit will do to the plot. Figures wait for Python. @param {Layer[]} layers @param {Edit} edit @param {State} state @returns {Layer[]} */
 function foresee(layers, { action, layer: id = "", conditions = [], label }, state) {
   if (action === "add" && !layers.some((layer) => layer.id === id)) {
-    const blank = { name: "", text: "…", hidden: false, locked: false, number: null, figures: null };
+    const blank = {
+      digest: "",
+      name: "",
+      text: "…",
+      hidden: false,
+      locked: false,
+      number: null,
+      figures: null,
+    };
     return [...layers, { ...blank, id, conditions, label: label ?? 0, says: state.classes[label ?? 0].name }];
   }
   if (action === "delete") return layers.filter((layer) => layer.id !== id || layer.locked);

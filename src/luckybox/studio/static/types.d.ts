@@ -9,17 +9,23 @@ export interface State {
   target: string;
   rows: string;
   notes: string[];
-  classes: { name: string; share: string; rank: number }[];
+  classes: { name: string; share: string; rows: number; color: string }[];
+  /** An index into the classes. */
+  rarest: number;
   columns: Column[];
   layers: Layer[];
   default: { label: number | null; says: string; figures: Figures | null };
   certificate: Certificate;
   size: number;
   score: Score;
+  /** Which rows the scores and the boxes' figures are from, unless those are simply the table's. */
+  score_rows: string | null;
+  figure_rows: string | null;
+  goal: Goal;
   /** Which rows are sealed, in words. */
   sealed: string | null;
-  /** Where the rows on show are a sample: what the certificate rests on, and whether to count them all. */
-  census: { text: string; wanted: boolean } | null;
+  /** Whether the rows on show are a sample, and every row has yet to be counted. */
+  counting: boolean;
   undo: string | null;
   redo: string | null;
 }
@@ -30,7 +36,17 @@ export interface Column {
   left_out: boolean;
 }
 
+/** What the search aims at. `text` also describes a goal that the form cannot set, whose name is "other". */
+export interface Goal {
+  name: string;
+  label: number | null;
+  share: number | null;
+  text: string;
+}
+
 export interface Box {
+  /** The same for boxes with the same label and conditions. */
+  digest: string;
   /** An index into the classes, or -1 for a label that no row has. */
   label: number;
   says: string;
@@ -47,14 +63,19 @@ export interface Layer extends Box {
   figures: Figures | null;
 }
 
-export interface Figures
-  extends Record<"rows" | "precision" | "at_least" | "lift" | "cost" | "earned", string> {
+export interface Figures extends Record<"rows" | "precision" | "at_least" | "lift", string> {
+  cost: string;
+  earned: string;
   /** The bound and the observed precision. */
   bar: [number, number];
   pays: boolean;
 }
 
 export interface Certificate extends Record<"error" | "error_upper" | "rarest" | "recall", string> {
+  /** Sealed rows charge nothing for a box. */
+  priced: boolean;
+  judgement: string;
+  reason: string;
   lines: string[];
   real: boolean;
 }
@@ -88,14 +109,12 @@ export interface Edit {
   [more: string]: unknown;
 }
 
-/** See `wire.py`. */
+/** See `advisor.py`. */
 export interface Question {
-  topic: "views" | "next box" | "tidy" | "list" | "rival" | "size curve" | "box curve";
-  goal?: string;
-  label?: number;
-  share?: number;
-  size?: number;
-  within?: string | null;
+  topic: "next box" | "tidy" | "list" | "rival" | "size curve" | "box curve";
+  /** The class of a box curve. */
+  label: number;
+  size: number;
 }
 
 export interface Proposal {
@@ -119,30 +138,51 @@ export interface Advice {
   axes?: [string, string];
 }
 
-/** See `protocol.py`. Which fields are there depends on the request. */
-export interface Reply {
-  error?: string;
-  conflict?: boolean;
-  behind?: boolean;
+export interface Hello {
   state: State;
   view: View;
   dialects: string[];
-  scene: Scene;
-  rows: Rows | null;
-  levels: Level[];
-  text: string;
-  progress: number | null;
-  result: Advice & { views: RankedView[]; state: State };
 }
 
-export interface Request {
-  kind: string;
-  [more: string]: unknown;
+/** Each request of `protocol.py` that is answered at once: what it carries, and its reply. */
+interface Calls {
+  hello: [object, Hello];
+  poll: [{ revision: string }, { state?: State }];
+  edit: [{ id: string; after: string; edit: Edit }, { state: State; behind: boolean }];
+  scene: [{ view: View }, { scene: Scene }];
+  "keep view": [{ view: View }, object];
+  "box rows": [{ layer: string }, { rows: Rows }];
+  point: [{ view: View; point: [number, number]; reach: [number, number] }, { rows: Rows | null }];
+  levels: [{ column: string }, { levels: Level[] }];
+  sql: [{ dialect: string }, { text: string }];
 }
+
+/** Each request that starts long work: what it carries, and its result. */
+export interface Jobs {
+  report: [object, { text: string }];
+  "count all": [object, { state: State }];
+  views: [{ within: string | null }, { views: RankedView[] }];
+  ask: [{ question: Question }, Advice];
+}
+
+type JobCalls = {
+  [K in keyof Jobs]: [Jobs[K][0] & { job: string }, { progress: number | null } | { result: Jobs[K][1] }];
+};
+
+/** A refusal has changed nothing. A conflict comes with the state that the edit missed. */
+export interface Refusal {
+  error: string;
+  conflict?: true;
+  state?: State;
+}
+
+export type Kind = keyof Calls | keyof Jobs;
+export type Request<K extends Kind> = { kind: K } & (Calls & JobCalls)[K][0];
+export type Reply<K extends Kind> = (Calls & JobCalls)[K][1] | Refusal;
 
 export interface Transport {
   /** Rejects only when the other end cannot be reached. */
-  send(request: Request): Promise<Reply>;
+  send<K extends Kind>(request: Request<K>): Promise<Reply<K>>;
   /** Call `check` whenever the workspace may have been changed by someone else. */
   watch(check: () => void, workspace: string): void;
   /** What to tell the user while the other end is silent. */

@@ -9,9 +9,8 @@ import { icon } from "./controls.js";
 /** @param {Session} session */
 export function certificatePanel(session) {
   const { state, link } = session;
-  const { certificate, census, sealed } = state;
-  const [verdict, ...lines] = certificate.lines;
-  const colon = verdict.indexOf(":") + 1;
+  const { certificate, counting, figure_rows: rows, sealed } = state;
+  const { judgement, reason, lines } = certificate;
   const empty = state.layers.every((layer) => layer.hidden);
   const figure = (/** @type {string} */ value, /** @type {string} */ name) =>
     h("div", { title: name }, h("dd", {}, value), " ", h("dt", {}, name), " ");
@@ -29,7 +28,7 @@ export function certificatePanel(session) {
         ".verdict",
         { "aria-live": "polite" },
         icon(certificate.real ? "real" : "luck"),
-        h("p", {}, h("strong", {}, verdict.slice(0, colon)), verdict.slice(colon)),
+        h("p", {}, h("strong", {}, `${judgement}:`), ` ${reason}`),
       ),
       h(
         "dl",
@@ -44,7 +43,13 @@ export function certificatePanel(session) {
         lines.map((line) => h("li", {}, line)),
       ),
     ),
-    census && h("p.footing.muted", { "data-testid": "census", "aria-busy": census.wanted }, census.text),
+    rows &&
+      h(
+        "p.footing.muted",
+        { "data-testid": "full-count", "aria-busy": counting },
+        `Certified on ${rows}.`,
+        counting && " Counting every row…",
+      ),
     sealed &&
       h(
         ".footing",

@@ -20,8 +20,8 @@ const NEXT_STEPS = [
 
 /** @param {Session} session */
 export function dock(session) {
-  const { point, sample, layer, state } = session;
-  const rows = point ?? (layer && sample);
+  const { point, boxRows, layer, state } = session;
+  const rows = point ?? (layer && boxRows);
   if (!rows) {
     const steps = (state.layers.length ? NEXT_STEPS : FIRST_STEPS).map(([lead, rest]) =>
       h("li", {}, h("p", {}, h("b", {}, lead), ` ${rest}`)),

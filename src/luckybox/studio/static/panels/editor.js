@@ -150,7 +150,8 @@ function levelInput(session, { column, value }, setValue) {
   const known = session.levels.get(column) ?? [];
   const list = `levels-${session.state.columns.findIndex(({ name }) => name === column)}`;
   const onfocus = async () => {
-    session.levels.set(column, (await session.link.request({ kind: "levels", column })).levels ?? []);
+    const reply = await session.link.request({ kind: "levels", column });
+    session.levels.set(column, "error" in reply ? [] : reply.levels);
     session.update({});
   };
   const onchange = (/** @type {{ target: HTMLInputElement }} */ { target }) => {

@@ -84,9 +84,10 @@ async function saveReport(session) {
   await session.link.settled();
   const reply = await session.link.job({ kind: "report" });
   session.update({ reporting: false });
-  if (!reply?.result) return session.say({ text: reply?.error ?? "", bad: true });
+  if (!reply) return;
+  if ("error" in reply) return session.say({ text: reply.error, bad: true });
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([reply.result.text], { type: "text/html" }));
+  link.href = URL.createObjectURL(new Blob([reply.text], { type: "text/html" }));
   link.download = `${session.state.title || "luckybox"}-report.html`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

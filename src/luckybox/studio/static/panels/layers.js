@@ -49,6 +49,12 @@ export function layersPanel(session) {
         ),
     ),
     h(
+      "p.basis.muted",
+      { key: "basis", "data-testid": "basis" },
+      `The search aims at ${state.goal.text}.`,
+      state.figure_rows && ` These figures are from ${state.figure_rows}.`,
+    ),
+    h(
       "ol.layers",
       { key: "layers" },
       cards.reverse(),
@@ -103,7 +109,7 @@ function layerCard(session, layer) {
       }),
     ),
     !selected && h("p.rule", { onclick: pick }, clauses(layer.text)),
-    layer.figures && figures(layer.figures),
+    layer.figures && figures(layer.figures, session.state.certificate.priced),
     selected && editor(session, layer, place()),
   );
 }
@@ -127,8 +133,8 @@ function defaultCard(session) {
   );
 }
 
-/** @param {Figures} figures */
-function figures({ rows, precision, at_least, lift, cost, earned, bar, pays }, priced = true) {
+/** @param {Figures} figures @param {boolean} priced */
+function figures({ rows, precision, at_least, lift, cost, earned, bar, pays }, priced) {
   const meter = h(".meter", { "--bound": bar[0], "--seen": bar[1] });
   const right = rows === "0" ? "decides no row" : [h("b", {}, precision), ` right, at least ${at_least}`];
   const title = "A box pays for itself when it earns more bits of evidence than it takes to write down";

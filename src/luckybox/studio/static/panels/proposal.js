@@ -69,6 +69,7 @@ export function proposalCard(session) {
     h(
       "table",
       {},
+      state.score_rows && h("caption.muted", {}, `Both are scored on ${state.score_rows}.`),
       h(
         "tr",
         {},

@@ -1,7 +1,7 @@
 /**
  * Asking the search for a whole list, a curve or a rival.
  * @import { Session } from "../session.js"
- * @import { Question } from "../types.js"
+ * @import { Goal, Question } from "../types.js"
  */
 
 import { h } from "../dom.js";
@@ -19,7 +19,7 @@ const GOALS = {
 
 /** @param {Session} session */
 export function searchPanel(session) {
-  const { form, state, searching } = session;
+  const { form, goal, state, searching } = session;
   const set = (/** @type {Partial<typeof form>} */ changes) =>
     session.update({ form: { ...form, ...changes } });
   const field = (/** @type {string} */ name, /** @type {ReturnType<typeof h>} */ control) =>
@@ -42,24 +42,30 @@ export function searchPanel(session) {
       h("b", {}, name),
       h("span", {}, help),
     );
-  const [, shareName] = GOALS[form.goal];
-  const goals = Object.entries(GOALS).map(([goal, [name]]) => [goal, name]);
+  const label = goal.label ?? form.label;
+  const setGoal = (/** @type {Partial<Goal>} */ changes) =>
+    session.edit({ action: "set goal", name: goal.name, label, share: goal.share, ...changes });
+  const setLabel = (/** @type {string} */ chosen) => {
+    set({ label: Number(chosen) });
+    if (goal.name === "recall" || goal.name === "catch") setGoal({ label: Number(chosen) });
+  };
+  const shareName = GOALS[goal.name]?.[1];
+  const goals = Object.entries(GOALS).map(([name, [title]]) => [name, title]);
+  if (goal.name === "other") goals.push(["other", "As in the rule file"]);
   return h(
     ".search",
     { key: "search" },
     field(
       "Goal",
-      select("Goal", form.goal, goals, (goal) => set({ goal, share: GOALS[goal][2] ?? form.share })),
+      select("Goal", goal.name, goals, (name) => setGoal({ name, share: GOALS[name][2] ?? null })),
     ),
-    field(
-      "Class to find",
-      select("Class to find", form.label, classOptions(session), (label) => set({ label: Number(label) })),
-    ),
+    h("p.muted", {}, `The search aims at ${state.goal.text}.`),
+    field("Class to find", select("Class to find", label, classOptions(session), setLabel)),
     shareName &&
       field(
         shareName,
-        number(Number((form.share * 100).toPrecision(12)), 0.001, 100, (share) =>
-          set({ share: share / 100 }),
+        number(Number(((goal.share ?? 0) * 100).toPrecision(12)), 0.001, 100, (share) =>
+          setGoal({ share: share / 100 }),
         ),
       ),
     field(

@@ -54,10 +54,10 @@ export function sqlPanel(session) {
 /** @param {Session} session */
 export async function copySql(session) {
   await session.link.settled();
-  const { error, text } = await session.link.request({ kind: "sql", dialect: session.dialect });
-  if (error) return session.say({ text: error, bad: true });
+  const reply = await session.link.request({ kind: "sql", dialect: session.dialect });
+  if ("error" in reply) return session.say({ text: reply.error, bad: true });
   try {
-    await navigator.clipboard.writeText(text);
+    await navigator.clipboard.writeText(reply.text);
     session.say({ text: `Copied the rules as SQL for ${session.dialect}.` });
   } catch {
     session.update({ tab: "sql" });

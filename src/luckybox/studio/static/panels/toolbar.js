@@ -34,7 +34,7 @@ export function toolbar(session) {
 /** @param {Session} session */
 export function legend(session) {
   const { state, view, scene } = session;
-  const entries = [...state.classes.entries()].sort((a, b) => a[1].rank - b[1].rank);
+  const entries = [...state.classes.entries()].sort((a, b) => b[1].rows - a[1].rows);
   const classes = entries.map(([label, { share }]) => {
     const { rows = 0, total = 0 } = scene?.layers[label] ?? {};
     const figure = rows === total ? share : `${rows.toLocaleString("en-US")} shown`;

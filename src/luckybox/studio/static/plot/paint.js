@@ -3,13 +3,6 @@
  * @import { Layer } from "./cloud.js"
  */
 
-/** Okabe and Ito's colours, which stay distinct with any common colour blindness, and then others for more classes. */
-export const PALETTE = [
-  ...["#2f8fd0", "#ea6a12", "#009e73", "#cc79a7", "#d9a400", "#7fc8f2", "#9470c4", "#8a8f98"],
-  ...["#999933", "#b0446e", "#44aa99", "#a6611a", "#5b5fd6", "#ee8866", "#117733", "#ffaabb"],
-  ...["#bbcc33", "#aa4499", "#3d6b80", "#d62f3a"],
-];
-
 const PATCH = 10;
 
 /**

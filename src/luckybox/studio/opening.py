@@ -1,1 +1,0 @@
-from luckybox.studio.workspace import existing_rules as existing_rules

@@ -1,1 +1,0 @@
-from luckybox.studio.serving import make_app as make_app
