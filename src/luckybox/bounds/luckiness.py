@@ -259,7 +259,8 @@ def check_smoothness(
         truth, *said = _as_codes([y, *(predictions(each, X) for each in hypotheses)])
         sample = _DoubleSample(luckiness, hypotheses, X, np.array(said))
         fitting = [index for index, labels in enumerate(said) if (labels[:m] == truth[:m]).all()]
-        failures += not all(sample.keeps_its_word(index, delta) for index in fitting)
+        if not all(sample.keeps_its_word(index, delta) for index in fitting):
+            failures += 1
         tested |= bool(fitting)
     if not tested:
         raise InputError("No hypothesis ever fitted the labels, so nothing was tested; label by one of them.")

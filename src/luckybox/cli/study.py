@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from luckybox.cli.output import AsJson, note, print_json, print_table, say
-from luckybox.cli.table_args import TableArgs, with_table_args
+from luckybox.cli.options import AsJson, TableArgs, with_table_args
+from luckybox.cli.output import note, note_rows, print_json, print_table, say
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ def new(
     ] = False,
 ) -> None:
     """Choose column pairs and draw their samples."""
+    from luckybox.analysis import Analysis
+    from luckybox.rules import Multibox
     from luckybox.study import store
     from luckybox.study.design import draw_pairs
     from luckybox.study.settings import Settings
@@ -85,8 +87,9 @@ def new(
         cover=cover,
         as_printed=as_printed,
     )
-    data = table_args.dataset(table)
-    table_args.note_leaks(data)
+    analysis = Analysis.begin(table_args.rows(table, Multibox()), seal=0)
+    note_rows(analysis)
+    data = analysis.visible
     drawn = draw_pairs(data, settings, column or ())
     store.create(folder, settings, drawn, Path(table).name, data.labels)
     rounds = counted(len(drawn) * len(settings.sizes), "round")
@@ -158,16 +161,16 @@ def report(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would write over {html}; name a file that ends in .html.")
     with Store(folder) as store:
-        analysis = analyse(store)
+        findings = analyse(store)
         if html:
             from luckybox.study.report import render_report
 
-            write_text(html, render_report(store, analysis))
+            write_text(html, render_report(store, findings))
             note(f"Wrote {html}.")
     if as_json:
-        print_json(analysis.to_dict())
+        print_json(findings.to_dict())
     else:
-        print_findings(wording.summary(analysis), wording.sections(analysis))
+        print_findings(wording.summary(findings), wording.sections(findings))
 
 
 @study.command()

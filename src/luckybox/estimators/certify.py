@@ -1,18 +1,59 @@
 """`luckybox.certify`: the one door to a certificate. A Multibox passes through without scikit-learn."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from luckybox.certificate import Certificate, Certifier
+from luckybox.analysis import Analysis
+from luckybox.bounds import Bound
+from luckybox.certificate import Certificate, Claim, wording
+from luckybox.certificate.claims import LIST
 from luckybox.errors import InputError
-from luckybox.estimators.result import ErrorCertificate
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
-from luckybox.guards.seal import kept_closed, visible
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.table import Numbers, Table, as_dataset, as_labels, as_table
+from luckybox.table import Dataset, Numbers, Table, as_dataset, as_labels, as_table
+from luckybox.words import percent_up
 
 _USE_FRESH_ROWS = "certify it on rows that it has not seen, with fresh=True."
+
+
+@dataclass(frozen=True, repr=False)
+class ErrorCertificate:
+    """With probability 1 - `delta`, the error is at most `error_upper`. `print` it for plain words."""
+
+    n_rows: int
+    error: float | None
+    bounds: dict[str, Bound]
+    """By name. They share `delta`, so the smallest holds."""
+    delta: float
+    notes: tuple[str, ...]
+    coverage: float = 1.0
+    about: str = "new rows"
+
+    @property
+    def error_upper(self) -> float:
+        return max(float(min(self.bounds.values())), self.error or 0.0)
+
+    @property
+    def claims(self) -> tuple[Claim]:
+        return (Claim(LIST, "error", self.error, upper=self.error_upper),)
+
+    @property
+    def vacuous(self) -> bool:
+        return Bound(self.error_upper).vacuous
+
+    @property
+    def lines(self) -> list[str]:
+        lines = [wording.error_line(self.claims[0], self.delta, self.about)]
+        if self.vacuous:
+            lines.append("That is vacuous: a coin would promise as much. Certify on fresh rows instead.")
+        if len(self.bounds) > 1:
+            lines += [f"The {name} bound is {percent_up(bound)}." for name, bound in self.bounds.items()]
+        return [*lines, *self.notes]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines)
 
 
 def certify(
@@ -29,10 +70,25 @@ def certify(
     """Bound how `model` will do on new rows.
 
     A `Multibox`, `MultiboxClassifier` or `DecisionTreeClassifier` may have been chosen on these very rows, in
-    any way. A `CertifiedSVC` or `SetCoveringMachine` gets its own bound on the rows it was fitted on. With
-    `fresh=True`, your word that the rows played no part in choosing it, any classifier will do; its "boxes"
-    are then the classes that it predicts. Rows under a closed seal stay out of it.
+    any way. A `CertifiedSVC` or `SetCoveringMachine` gets its own bound on the rows it was fitted on.
 
+    Parameters
+    ----------
+    model : Multibox or fitted classifier
+    X, y : table or array, and labels
+        Rows under a closed seal stay out of the certificate.
+    delta : float
+        The chance that any bound fails.
+    fresh : bool
+        Your word that these rows played no part in choosing the model. Any classifier will then do; its
+        "boxes" are the classes that it predicts.
+    sample_weight, groups : arrays, optional
+        How much each row counts; and what rows have in common, such as a customer.
+    independent : bool
+        Your word that rows which look copied or grouped are not.
+
+    Examples
+    --------
     >>> rules = Multibox.from_sql("CASE WHEN x0 >= 500 THEN 'high' ELSE 'low' END")
     >>> certify(rules, [[value] for value in range(1000)], ["low"] * 500 + ["high"] * 500).is_real
     True
@@ -49,8 +105,13 @@ def certify(
     if is_tree(chosen(model)) and not fresh:
         return certify_tree(chosen(model), rules, data, delta)
     if fresh:
-        return Certifier(visible(rules, data), delta, "fresh").certify(rules)
-    return Certifier(kept_closed(rules, data), delta).certify(rules)
+        return Analysis.fresh(data, rules, delta).certify()
+    return looking_at(rules, data, delta).certify()
+
+
+def looking_at(rules: Multibox, data: Dataset, delta: float = 0.05) -> Analysis:
+    """An analysis that minds a closed seal, and never makes one."""
+    return Analysis.begin(data, rules, None if rules.origin.closed_seal else 0, delta)
 
 
 def as_multibox(model: Any, X: Any) -> Multibox | None:

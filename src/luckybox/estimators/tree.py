@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from luckybox import bounds
-from luckybox.certificate import Certificate, Certifier
+from luckybox.certificate import Certificate, Certifier, Claim
+from luckybox.certificate.claims import LIST
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.provenance import Provenance
@@ -86,7 +87,9 @@ def certify_tree(tree: Any, rules: Multibox, data: Dataset, delta: float) -> Cer
         uncharged = Certifier(replace(data, independent=True), delta, "fresh").certify(rules).p_luck
         p_luck = min(p_luck, 2 ** min(0.0, math.log2(uncharged) + growth(n)))
     p_luck, error_upper = min(1.0, 2 * p_luck), max(error_upper, listed.error or 0.0)
-    return replace(listed, error_upper=error_upper, p_luck=p_luck, is_real=p_luck <= delta, delta=delta)
+    error = listed.claim(LIST, "error")
+    claims = tuple(replace(claim, upper=error_upper) if claim is error else claim for claim in listed.claims)
+    return replace(listed, claims=claims, p_luck=p_luck, is_real=p_luck <= delta, delta=delta)
 
 
 def log2_growth(tree: Any, data: Dataset) -> Callable[[int], float]:
@@ -113,12 +116,20 @@ def _observed_only(rules: Multibox, data: Dataset, delta: float) -> Certificate:
     return replace(
         seen,
         basis="seen",
-        error_upper=1.0,
+        claims=tuple(map(_unbounded, seen.claims)),
         p_luck=1.0,
         is_real=False,
         boxes=tuple(replace(box, precision_lower=0.0, bits_earned=None) for box in seen.boxes),
         default=seen.default and replace(seen.default, precision_lower=0.0),
         classes=tuple(replace(each, recall_lower=0.0) for each in seen.classes),
+    )
+
+
+def _unbounded(claim: Claim) -> Claim:
+    if claim.measure == "coverage":  # a tree answers every row
+        return claim
+    return replace(
+        claim, lower=None if claim.lower is None else 0.0, upper=None if claim.upper is None else 1.0
     )
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from luckybox.guards import seal
+from luckybox.estimators.certify import looking_at
 from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import INK, MUTED, colour, literal, new_figure
 from luckybox.rules import Multibox
@@ -38,8 +38,8 @@ def plot_boxes(rules: Multibox, X: Any, y: Any) -> Figure:
 
 def _unsealed(rules: Multibox, X: Any, y: Any) -> Dataset:
     """The columns that the boxes test, on the rows that may be looked at."""
-    sealing = rules.origin.seal and not rules.origin.seal.opened
-    seen = seal.kept_closed(rules, as_dataset(X if sealing else as_table(X, rules.columns), y))
+    table = X if rules.origin.closed_seal else as_table(X, rules.columns)
+    seen = looking_at(rules, as_dataset(table, y)).visible
     return Dataset(rules.table(seen.table), seen.labels)
 
 

@@ -167,8 +167,8 @@ def _date_ticks(axis: Axis) -> list[tuple[float, str]]:
 
 def _number_ticks(axis: Axis) -> list[tuple[float, str]]:
     if axis.scale == "linear":
-        quarters = axis.stops[[0, -1]] / 4 if np.abs(axis.stops).max() > 1e300 else axis.stops[[0, -1]]
-        values = list(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole).tick_values(*quarters))
+        extent = axis.stops[[0, -1]].clip(-1e300, 1e300)  # beyond that, the locator overflows
+        values = list(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole).tick_values(*extent))
     else:
         # Values with a wide band, then powers of ten, then the stops with ever more digits.
         stops = axis.stops[np.abs(axis.stops) >= 1] if axis.whole else axis.stops

@@ -148,7 +148,8 @@ def choice(plays: Sequence[Play], criterion: Criterion) -> Picking:
     gradient, certified, largest, broken = [], [], [], 0
     for series in every:
         pick, bound = best_certified(series)
-        broken += pick.out.error > bound
+        if pick.out.error > bound:
+            broken += 1
         if flagged := list(compress(series, flags(series, criterion))):
             gradient.append(flagged[-1])
             certified.append(pick)

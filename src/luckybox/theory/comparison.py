@@ -10,13 +10,10 @@ from typing import TYPE_CHECKING, Any
 from luckybox import bounds
 from luckybox.bounds import Bound
 from luckybox.certificate import Certificate
-from luckybox.certificate.certifier import bill_for
-from luckybox.certificate.price import Pricer
+from luckybox.certificate.price import Pricer, bill
 from luckybox.errors import InputError, unknown
-from luckybox.estimators.certify import as_multibox, certify, chosen
-from luckybox.estimators.result import ErrorCertificate
+from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify, chosen, looking_at
 from luckybox.estimators.tree import is_tree, log2_growth
-from luckybox.guards.seal import kept_closed
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, as_dataset
 from luckybox.words import confidence, percent, percent_up
@@ -119,7 +116,7 @@ def compare_bounds(
         )
     seen = _Seen(certificate.error, certificate.coverage, delta)
     if rules is not None:
-        entries = dict(_of_list(rules, kept_closed(rules, as_dataset(X, y)), seen, chosen(model)))
+        entries = dict(_of_list(rules, looking_at(rules, as_dataset(X, y)).visible, seen, chosen(model)))
     elif hasattr(model, "machine_"):
         entries = dict(_of_svm(model.machine_, certificate.n_rows, delta))
     else:
@@ -149,7 +146,7 @@ class _Seen:
 def _of_list(rules: Multibox, data: Dataset, seen: _Seen, model: Any) -> _Entries:
     table = rules.derived.extend(data.table) if rules.derived else data.table
     classes, delta = data.labels.levels, seen.delta
-    charged = bill_for(rules, Pricer(table), table.names, classes)
+    charged = bill(rules, Pricer(table), len(table.names), classes)
     anchors, bits = len(charged.anchors), charged.bits
 
     def by_code(n: int, share: float) -> float:
@@ -174,7 +171,7 @@ def _of_list(rules: Multibox, data: Dataset, seen: _Seen, model: Any) -> _Entrie
     )
     # The rest allow no anchors, so every value is spelt out.
     speller = Pricer(table.take(slice(0)))
-    spelt = bill_for(rules, speller, table.names, classes).bits
+    spelt = bill(rules, speller, len(table.names), classes).bits
     edges = [speller.edge(c.column, c.value).bits for box in rules.boxes for c in box.conditions if c.is_edge]
     yield from _by_capacity(spelt - sum(edges), len(edges), seen)
     yield "McAllester", _weighed(spelt, lambda n, mass: bounds.mcallester(n, mass, delta, seen.error))

@@ -17,9 +17,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from luckybox.bounds import Bound, svm_count, svm_margin, upper
+from luckybox.certificate.wording import ASSUMPTION
 from luckybox.dependence.doubts import find_doubts
 from luckybox.errors import InputError
-from luckybox.estimators.result import INDEPENDENT_ROWS, ErrorCertificate
+from luckybox.estimators.certify import ErrorCertificate
 from luckybox.table import as_dataset
 from luckybox.table.shuffle import fingerprint, first_rows
 
@@ -146,7 +147,7 @@ class CertifiedSVC(_TwoClasses):
             f"Rests on {self.machine_.n_support:,} support vectors among {len(points):,} rows, "
             f"and on one of {len(grid)} declared settings.",
             *(f"Holds only if the rows are independent, but {doubt.text}." for doubt in find_doubts(data)),
-            INDEPENDENT_ROWS,
+            ASSUMPTION,
         )
         self.certificate_ = ErrorCertificate(
             len(X), wrong / len(X), self.machine_.bounds(self.delta), self.delta, notes
@@ -297,7 +298,7 @@ class SetCoveringMachine(_TwoClasses):
         if again.squares_ != self.squares_ or not np.array_equal(again.centres_, self.centres_):
             return None
         bounds = {"compression": Bound(again.error_upper_)}
-        return ErrorCertificate(len(y), again.error_, bounds, delta, (INDEPENDENT_ROWS,))
+        return ErrorCertificate(len(y), again.error_, bounds, delta, (ASSUMPTION,))
 
     def _check_fit(self, n_rows: int) -> None:
         if self.ruler_rows >= n_rows:

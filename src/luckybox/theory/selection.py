@@ -13,9 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError, unknown
-from luckybox.estimators.certify import as_multibox, certify
+from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify
 from luckybox.estimators.multibox import MultiboxClassifier
-from luckybox.estimators.result import ErrorCertificate
 from luckybox.estimators.tree import certify_tree, is_tree
 from luckybox.rules import Multibox
 from luckybox.table import as_dataset

@@ -17,12 +17,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from luckybox import bounds
-from luckybox.certificate.certifier import bill_for
-from luckybox.certificate.price import Pricer
-from luckybox.certificate.tally import Counter, Tally
+from luckybox.certificate.counting import MemoryRows
+from luckybox.certificate.price import Pricer, bill
 from luckybox.errors import InputError
-from luckybox.estimators.certify import as_multibox
-from luckybox.estimators.result import ErrorCertificate
+from luckybox.estimators.certify import ErrorCertificate, as_multibox
 from luckybox.rules import Multibox
 from luckybox.table import Numbers, Table, as_dataset, as_table
 from luckybox.table.embedding import Embedding
@@ -225,8 +223,7 @@ def certify_unlabelled(model: Any, X: Any, y: Any, delta: float = 0.05) -> Error
         )
     table = rules.derived.extend(as_table(X)) if rules.derived else as_table(X)
     labelled = as_dataset(table, y)
-    counter = Counter(labelled)
-    tally = Tally(labelled.labels.levels, counter.count(counter.regions(rules, labelled.table)[1]))
+    tally = MemoryRows(labelled).tally(rules)
     answers = tally.answers(rules)
     known = int(tally.counts[answers >= 0].sum())
     errors = known - int(tally.right(answers).sum())
@@ -234,7 +231,7 @@ def certify_unlabelled(model: Any, X: Any, y: Any, delta: float = 0.05) -> Error
     if pool == known:
         raise InputError("The rules answer no unlabelled row; mark those with None or NaN in y.")
     # The code may point to any row, since it reads no label there: no anchor has to be left out.
-    bits = bill_for(rules, Pricer(table), table.names, tally.classes).bits
+    bits = bill(rules, Pricer(table), len(table.names), tally.classes).bits
     return ErrorCertificate(
         n_rows=labelled.n_rows,
         error=errors / known if known else None,
