@@ -15,7 +15,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import luckybox as lb
-from luckybox.guards import seal
+from luckybox.analysis import Analysis
+from luckybox.certificate import Claim
 from luckybox.table import as_dataset
 from luckybox.theory.machines import SetCoveringMachine
 
@@ -33,8 +34,21 @@ assert not {"sklearn", "numba"} & set(sys.modules)
 
 def test_sealed_rows_are_not_looked_at():
     data = as_dataset(X, Y)
-    rules = replace(seal.begin(lb.Multibox(), data, 0.25), default=0)
+    rules = replace(Analysis.begin(data, seal=0.25).rules, default=0)
     assert lb.certify(rules, X, Y).n_rows == 300
+
+
+def test_a_closed_seal_refuses_a_changed_table_and_fresh_refuses_seen_rows():
+    rules = replace(Analysis.begin(as_dataset(X, Y), seal=0.25).rules, default=0)
+    with pytest.raises(lb.InputError, match="seal"):
+        lb.certify(rules, X[1:], Y[1:])
+    with pytest.raises(lb.InputError, match="not fresh"):
+        lb.certify(rules, X, Y, fresh=True)
+
+
+def test_a_models_own_bound_is_a_claim_too():
+    certificate = lb.certify(SetCoveringMachine(max_squares=2).fit(X, Y), X, Y)
+    assert certificate.claims == (Claim("list", "error", certificate.error, None, certificate.error_upper),)
 
 
 def test_our_own_estimators():

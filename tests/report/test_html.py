@@ -1,20 +1,21 @@
 import re
-from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from markupsafe import escape
 
 from luckybox import Box, Condition, InputError, Multibox
-from luckybox.certificate import Certifier, remember
-from luckybox.guards import seal
+from luckybox.analysis import Analysis
+from luckybox.certificate import Certifier
 from luckybox.report.axis import make_axis
 from luckybox.report.html import render_report
 from luckybox.report.pictures import lay_out, picture_boxes
 from luckybox.studio.pixels import STEPS, place
 from luckybox.table import Numbers, as_dataset, as_labels, prepare
+from luckybox.table.screening import leak_notes
 from tests.strategies import conditions, small_table
 
 HOSTILE = "<script>alert($\\frac$)</script>"
@@ -55,7 +56,7 @@ def test_the_report_is_self_contained_and_text_stays_text(page):
 @pytest.mark.parametrize("drifted", [False, True])
 def test_boxes_that_miss_their_bound_on_newer_rows_are_marked(drifted):
     old, new = as_dataset(*payments(0)), as_dataset(*payments(1, drifted))
-    rules = remember(RULES, old, Certifier(old).certify(RULES))
+    rules = Analysis.begin(old, RULES).remembered()
     html = render_report(rules, None, Certifier(new).certify(rules))
     assert html.count("No longer meets its bound") == html.count("more than chance explains") == drifted
 
@@ -68,6 +69,13 @@ def test_the_report_says_which_rows_it_pictures_and_which_it_counts(basis, rows)
     assert f"checked on {rows}." in html
     assert f"drawn from 500 rows; every figure in this report is from the {rows}." in html
     assert ("drawn from" in render_report(RULES, data, certificate)) == (basis == "sealed")
+
+
+def test_the_report_warns_of_a_column_that_gives_the_answer_away():
+    frame, labels = payments(0)
+    data = prepare(frame.assign(status=labels, refund=labels == "ok"), "status")
+    [warning] = leak_notes(data)
+    assert escape(warning) in render_report(RULES, data, Certifier(data).certify(RULES))
 
 
 def test_plot_returns_a_figure_with_a_panel_for_each_box():
@@ -85,13 +93,13 @@ def test_plot_shows_no_sealed_row(time):
     frame, labels = payments(0)
     frame["status"] = labels
     data = prepare(frame, "status", time=time)
-    origin = seal.begin(Multibox(), data, 0.25).with_origin(target="status", time=time).origin
-    rules = replace(RULES, origin=origin)
+    analysis = Analysis.begin(data, seal=0.25).with_boxes(RULES)
+    rules = analysis.rules.with_origin(target="status", time=time)
     for table in (frame, frame.drop(columns="status")):
-        assert dots(rules.plot(table, labels)) == seal.visible(rules, data).n_rows < 1550
+        assert dots(rules.plot(table, labels)) == analysis.visible.n_rows < 1550
     with pytest.raises(InputError, match="sealed"):
         rules.plot(frame[1:], labels[1:])
-    assert dots(seal.open_seal(rules, data)[0].plot(frame[1:], labels[1:])) == 1999
+    assert dots(analysis.open_seal().rules.plot(frame[1:], labels[1:])) == 1999
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -11,6 +11,7 @@ from luckybox.certificate import Certificate, Claim, wording
 from luckybox.certificate.claims import LIST
 from luckybox.errors import InputError
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
+from luckybox.guards.seal import closed_seal
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.table import Dataset, Numbers, Table, as_dataset, as_labels, as_table
 from luckybox.words import percent_up
@@ -111,7 +112,7 @@ def certify(
 
 def looking_at(rules: Multibox, data: Dataset, delta: float = 0.05) -> Analysis:
     """An analysis that minds a closed seal, and never makes one."""
-    return Analysis.begin(data, rules, None if rules.origin.closed_seal else 0, delta)
+    return Analysis.begin(data, rules, None if closed_seal(rules) else 0, delta)
 
 
 def as_multibox(model: Any, X: Any) -> Multibox | None:

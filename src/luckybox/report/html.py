@@ -11,6 +11,7 @@ from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, pic
 from luckybox.report.style import render
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level
+from luckybox.table.screening import leak_notes
 from luckybox.words import counted
 
 _WIDTH, _HEIGHT = 900, 640
@@ -39,7 +40,7 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         unpictured=len(rules.boxes) - len(pictures),
         confusion=_confusion(certificate),
         sql=None if rules.derived else rules.to_sql(),
-        notes=data.notes if data else (),
+        notes=[*data.notes, *leak_notes(data)] if data else (),
         wording=wording,
     )
 
