@@ -5,7 +5,7 @@ A glimpse knows the table itself, also with rows appended. A sketch knows its ro
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -37,8 +37,7 @@ def as_seen(rules: Multibox, data: Dataset) -> Multibox:
 
 def as_seen_file(rules: Multibox, reader: Reader) -> Multibox:
     """`rules`, remembering the whole of a file that they were made on a sample of."""
-    few = reader.columns_at(first_rows(reader.n_labelled, GLIMPSED_ROWS), reader.names)
-    return _remembering(rules, reader.n_labelled, replace(few, left_out=frozenset(reader.left_out)))
+    return _remembering(rules, reader.n_labelled, _few_of_file(reader))
 
 
 def has_seen(rules: Multibox, data: Dataset) -> bool:
@@ -61,6 +60,12 @@ def has_seen_file(rules: Multibox, reader: Reader) -> bool:
     return _begins_as_seen(rules.origin.seen, reader.n_labelled, take) or any(
         reader.run(partial(_file_shares_rows, sketch, reader)) for sketch in _usable(rules, reader.names)
     )
+
+
+@lru_cache(maxsize=1)  # the studio asks at every edit
+def _few_of_file(reader: Reader) -> Dataset:
+    few = reader.columns_at(first_rows(reader.n_labelled, GLIMPSED_ROWS), reader.names)
+    return replace(few, left_out=frozenset(reader.left_out))
 
 
 def _remembering(rules: Multibox, n_rows: int, few: Dataset, marks: Iterable[str] = ()) -> Multibox:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from luckybox import bounds
-from luckybox.certificate.result import Certificate
+from luckybox.certificate import Certificate
 from luckybox.rules import Multibox
 from luckybox.words import percent, percent_down
 

@@ -20,7 +20,8 @@ from luckybox import bounds
 from luckybox.atomic import write_text
 from luckybox.bounds.anytime import STAKES, log_winnings
 from luckybox.bounds.tails import log_level
-from luckybox.certificate.tally import Counter, Tally
+from luckybox.certificate.counting import MemoryRows
+from luckybox.certificate.tally import Tally
 from luckybox.dependence.doubts import find_doubts, suspected_groups
 from luckybox.errors import InputError
 from luckybox.guards.seen_tables import has_seen
@@ -181,8 +182,7 @@ def _count(rules: Multibox, data: Dataset) -> Tally:
     groups = min(suspected, key=lambda each: len(each.levels), default=data.groups)
     if groups is not None:
         data = data.take(one_per_group(groups))
-    counter = Counter(data)
-    return Tally(data.labels.levels, counter.count(counter.regions(rules, rules.table(data.table))[1]))
+    return MemoryRows(data).tally(rules)
 
 
 def _load(rules: Multibox, path: str | os.PathLike[str], delta: float) -> _State:

@@ -18,6 +18,7 @@ from luckybox.rules.multibox import Multibox
 from luckybox.rules.provenance import Provenance
 from luckybox.rules.sql.unions import MAX_BOXES
 from luckybox.table import Level
+from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
 from luckybox.versioned_json import Stored, parse, read_text
 
@@ -75,7 +76,7 @@ def to_json(rules: Multibox) -> str:
         boxes=boxes,
         default=rules.default,
         origin=rules.origin,
-        embedding=rules.derived,
+        embedding=rules.derived.embedding if rules.derived else None,
     )
     return _layout(saved.model_dump(mode="json", exclude_defaults=True)) + "\n"
 
@@ -89,7 +90,7 @@ def from_json(text: str, source: str = "The rule file") -> Multibox:
     except ValueError as error:
         raise InputError(f"{source} is damaged. {error}") from None
     origin = _with_sample(saved.origin) if saved.version == 1 else saved.origin
-    return Multibox(boxes, saved.default, saved.embedding, origin)
+    return Multibox(boxes, saved.default, Derived([saved.embedding]) if saved.embedding else None, origin)
 
 
 def save(rules: Multibox, path: str | os.PathLike[str]) -> None:
