@@ -7,7 +7,7 @@ import pytest
 
 from luckybox import Box, Condition, InputError, Multibox
 from luckybox.bounds import upper
-from luckybox.certificate import Certifier, remember
+from luckybox.analysis import Analysis
 from luckybox.guards.watch import Bet, watch
 from luckybox.table import as_dataset
 
@@ -25,7 +25,7 @@ def batch(seed, n=1000, right=(0.9, 0.9), copies=1, **options):
 @pytest.fixture(scope="module")
 def rules():
     data, drawn = batch(0, 20_000), Multibox(BOXES)
-    return remember(drawn, data, Certifier(data).certify(drawn))
+    return Analysis.begin(data, drawn).remembered()
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_a_batch_of_one_class(rules, path):
 
 def test_a_failing_default_alarms_for_the_whole_list(path):
     data, drawn = batch(0, 5000), Multibox([Box("b", [Condition("x0", ">", 0.5)])], "a")
-    fell = watch(remember(drawn, data, Certifier(data).certify(drawn)), batch(1, right=(0.4, 0.9)), path)
+    fell = watch(Analysis.begin(data, drawn).remembered(), batch(1, right=(0.4, 0.9)), path)
     assert (fell.alarm, fell.fallen) == (True, [])
     assert "list as a whole" in fell.lines[0]
 
