@@ -16,6 +16,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.common import arguments_parser, best_time, duration, print_table
 from benchmarks.shapes import SHAPES
+from luckybox.analysis import Analysis
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Workspace
 from tests.browsers import launch_chromium
@@ -28,8 +29,9 @@ LONG_WAIT = 600_000
 
 CELL = """import sys; sys.path.insert(0, {root!r})
 from benchmarks.shapes import SHAPES
+from luckybox.analysis import Analysis
 from luckybox.studio.widget import StudioWidget, Workspace
-StudioWidget(Workspace(*SHAPES[{shape!r}]({n_rows})))"""
+StudioWidget(Workspace(Analysis.begin(*SHAPES[{shape!r}]({n_rows}))))"""
 
 # Starts a clock at an event, and stops it at the first frame after a change that leaves `isDone` true.
 STOPWATCH = """(plot, [type, selector, text]) => {
@@ -66,7 +68,7 @@ FRAME_RATE = """async (plot, [x, y]) => {
 def in_python(shape: str, n_rows: int, folder: Path) -> list[str]:
     data, rules = SHAPES[shape](n_rows)
     start = time.perf_counter()
-    client = Client(Studio(Workspace(data, rules, folder / "python.json")))
+    client = Client(Studio(Workspace(Analysis.begin(data, rules), folder / "python.json")))
     opening, times, sizes = time.perf_counter() - start, defaultdict(list), []
 
     def timed(name: str, request: Any, *arguments: Any, **fields: Any) -> None:
@@ -115,7 +117,7 @@ def on_screen(studio: Driver) -> list[str]:
 
 
 def as_page(page: Page, shape: str, n_rows: int, folder: Path) -> list[str]:
-    with served(Workspace(*SHAPES[shape](n_rows), folder / "page.json")) as url:
+    with served(Workspace(Analysis.begin(*SHAPES[shape](n_rows)), folder / "page.json")) as url:
         return on_screen(Driver.open(page, url))
 
 
