@@ -161,8 +161,8 @@ def test_a_dot_is_drawn_inside_the_box_exactly_when_its_row_is(condition):
     column = small_table(100)[condition.column]
     axis = side(column, condition)
     passes = condition.bind(column)(slice(None))
-    for place, inside in zip(axis.places, passes, strict=True):
+    for at, inside in zip(axis.places, passes, strict=True):
         if inside:
-            assert any(start <= place <= end for start, end in axis.inside)
+            assert any(start <= at <= end for start, end in axis.inside)
         else:
-            assert not any(start < place < end for start, end in axis.inside)
+            assert not any(start < at < end for start, end in axis.inside)

@@ -69,10 +69,9 @@ class Axis:
 
     def to_wire(self) -> dict[str, Any]:
         column = self.column
-        kinds = {Categories: "categories", Dates: "dates", Numbers: "numbers"}
         return {
             "column": None if column is None else column.name,
-            "kind": "none" if column is None else kinds[type(column)],
+            "kind": "none" if column is None else column.holds,
             "scale": self.scale,
             "stops": self.stops.tolist(),
             "starts": self.starts.tolist(),

@@ -22,7 +22,8 @@ from luckybox.certificate.price import Pricer, bill
 from luckybox.errors import InputError
 from luckybox.estimators.certify import ErrorCertificate, as_multibox
 from luckybox.rules import Multibox
-from luckybox.table import Numbers, Table, as_dataset, as_table
+from luckybox.table import Numbers, as_dataset, as_table
+from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
 from luckybox.table.shuffle import first_rows
 
@@ -139,28 +140,22 @@ class LaplacianFeatures(TransformerMixin, BaseEstimator):
         """`X` with the new columns at its right, as the same kind of table."""
         check_is_fitted(self)
         X = self._validated(X, reset=False)
-        derived = self._derived(as_table(X, self.embedding_.inputs))
+        derived = self.embedding_.evaluate(as_table(X, self.embedding_.inputs))
         if isinstance(X, np.ndarray):
-            return np.column_stack([X, *derived.values()])
+            return np.column_stack([X, *(each.values for each in derived)])
         frame = nw.from_native(X, eager_only=True)
-        added = (
-            nw.new_series(name, values, backend=frame.implementation) for name, values in derived.items()
-        )
+        added = (nw.new_series(each.name, each.values, backend=frame.implementation) for each in derived)
         return frame.with_columns(*added).to_native()
 
     def attach(self, rules: Multibox) -> Multibox:
         """Rules made on a transformed table, as rules that take the raw one and are saved with this map."""
         check_is_fitted(self)
-        return replace(rules, derived=self.embedding_)
+        return replace(rules, derived=Derived([self.embedding_]))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         names = self._names if input_features is None else input_features
         return np.array([*names, *self.embedding_.outputs], dtype=object)
-
-    def _derived(self, table: Table) -> dict[str, NDArray[np.float64]]:
-        columns = self.embedding_.extend(table).select(self.embedding_.outputs)
-        return {each.name: each.values for each in columns if isinstance(each, Numbers)}
 
     def _validated(self, X: Any, reset: bool) -> Any:
         if isinstance(nw.from_native(X, eager_only=True, pass_through=True), nw.DataFrame):
