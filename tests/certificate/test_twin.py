@@ -89,6 +89,10 @@ def assert_agrees(certificate, expected):
     assert {path: attribute(certificate, path) for path in expected} == pytest.approx(expected, abs=1e-7)
 
 
+def only_bounds(figures):
+    return {path: value for path, value in figures.items() if path.endswith(("_lower", "_upper", "p_luck"))}
+
+
 def check(rules, table, labels, delta=0.05, fresh=False):
     certificate = certify(rules, pa.table(table), labels, delta, fresh=fresh, independent=True)
     assert_agrees(certificate, twin.certificate(rules, table, labels, delta, fresh))
@@ -157,7 +161,6 @@ def test_the_verdict_turns_at_delta():
             for above in (">", ">=")
         ),
     ],
-    ids=str,
 )
 def test_odd_lists(rules):
     check(rules, *stripes(120, 2, 0.1))
@@ -186,7 +189,6 @@ YEARS = [1, 1949, 1950, 2077, 2078, 9998]
         ("town", "in", ["", "Århus"]),
         ("member", "in", [True]),
     ],
-    ids=str,
 )
 def test_values_that_no_row_holds(column, op, value):
     table = random_table(Random(0), 20) | {"member": [False] * 20}
@@ -218,7 +220,27 @@ def test_thinning_by_weight_pays_for_naming_the_heaviest_row(seed):
         [labels[row] for row in kept],
     )
     expected = twin.certificate(rules, table, labels, fresh=fresh, extra_bits=log2(300))
-    bounds = {
-        path: value for path, value in expected.items() if path.endswith(("_lower", "_upper", "p_luck"))
-    }
-    assert_agrees(certificate, bounds)
+    assert_agrees(certificate, only_bounds(expected))
+
+
+@pytest.mark.parametrize("n_rows", [20_000, 2**21, 2**21 + 1])
+def test_anchors_in_a_long_table(n_rows):
+    table = {"x": np.random.default_rng(0).random(n_rows)}
+    boxes = [Box(1, [Condition("x", ">", edge)]) for edge in (0.512, float(table["x"][100]))]
+    certificate = certify(Multibox(boxes, 0), pa.table(table), (table["x"] > 0.5).astype(int), independent=True)
+    assert certificate.bits == pytest.approx(twin.Code(table, 2).list(boxes, 0).bits)
+
+
+def test_a_narrower_table_does_not_lower_the_price():
+    rules, table, labels = Multibox([Box(1, [Condition("x", ">", 1)])], 0), *stripes(100, 2, 0.1)
+    certificate = certify(rules.with_origin(n_columns=50), pa.table(table), labels)
+    assert_agrees(certificate, twin.certificate(rules, table, labels, n_columns=50))
+
+
+def test_copied_rows_get_the_bounds_of_one_row_each():
+    rules = Multibox([Box(1, [Condition("x", ">", 1.1)]), Box(0, [Condition("x", "<", 0.9)])])
+    table, labels = stripes(100, 2, 0.1)
+    copies = pa.table({name: cells * 5 for name, cells in table.items()})
+    expected = twin.certificate(rules, table, labels, fresh=True)
+    for groups in (None, list(range(100)) * 5):
+        assert_agrees(certify(rules, copies, labels * 5, fresh=True, groups=groups), only_bounds(expected))

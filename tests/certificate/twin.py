@@ -72,7 +72,7 @@ def stated_values(condition):
 
 # The price. Each function gives a weight, whose cost is lg(1 / weight) bits.
 
-ANCHOR_ROWS = 16384
+ANCHOR_ROWS, MOST_SHUFFLED = 16384, 2**21
 COLUMNS_IN_BOX = (0.01, 0.3, 0.3, 0.17, 0.1, 0.05)
 TESTS = {"numbers": (0, 0.6, 0.38), "categories": (0, 0.97)}
 VALUES_IN_SET = (0, 0.5, 0.22, 0.11)
@@ -163,13 +163,22 @@ def level_weight(level):
     return count_weight(n_bytes) / 256**n_bytes / 4
 
 
+def anchor_weights(n_rows):
+    """Row i of the shuffle has a weight in step with 1/i. A huge table is not shuffled."""
+    if n_rows > MOST_SHUFFLED:
+        return dict.fromkeys(range(ANCHOR_ROWS), 1 / n_rows)
+    rows = first_rows(n_rows, ANCHOR_ROWS).tolist()
+    harmonic_at_most = log(len(rows)) + np.euler_gamma + 1 / (2 * len(rows))
+    return {row: 1 / i / harmonic_at_most for i, row in enumerate(rows, 1)}
+
+
 class Code:
     """Prices lists on one table. Without `anchors`, as for counts from a warehouse, all values are spelt."""
 
     def __init__(self, table, n_labels, n_columns=None, anchors=True):
         self.table, self.n_labels, self.n_columns = table, n_labels, n_columns or len(table)
-        n_rows = len(next(iter(table.values())))
-        self.shuffle = first_rows(n_rows, ANCHOR_ROWS).tolist() if anchors else []
+        n = len(next(iter(table.values())))
+        self.anchor_weights = anchor_weights(n) if anchors else {}
 
     def list(self, boxes, default):
         shape = count_weight(len(boxes)) / 2  # with or without a default
@@ -188,9 +197,8 @@ class Code:
         return sum(map(self.condition, set(box.conditions)), price)
 
     def kind(self, column):
-        return (
-            "categories" if any(isinstance(value, str | bool) for value in self.table[column]) else "numbers"
-        )
+        value = next(value for value in self.table[column] if value is not None)
+        return "categories" if isinstance(value, str | bool) else "numbers"
 
     def condition(self, condition):
         kind, values = self.kind(condition.column), stated_values(condition)
@@ -230,12 +238,10 @@ class Code:
         yield from self.anchored(column, weight, lambda value: rounded_down(value, unit) == edge)
 
     def anchored(self, column, weight, matches):
-        """The first shuffled row that gives the value, if any. Row i has a weight in step with 1/i."""
-        n = len(self.shuffle)
-        for i, row in enumerate(self.shuffle, 1):
+        """The first anchor that gives the value, if any does."""
+        for row, row_weight in self.anchor_weights.items():
             if (value := self.table[column][row]) is not None and matches(value):
-                harmonic_at_most = log(n) + np.euler_gamma + 1 / (2 * n)
-                return [priced(weight / i / harmonic_at_most, row)]
+                return [priced(weight * row_weight, row)]
         return []
 
 
