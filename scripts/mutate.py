@@ -19,9 +19,11 @@ from tempfile import TemporaryDirectory
 ROOT = Path(__file__).resolve().parent.parent
 ARITHMETIC = [
     "certificate/assessment.py",
+    "certificate/certificate.py",
     "certificate/certifier.py",
     "certificate/claims.py",
     "certificate/code.py",
+    "certificate/counting.py",
     "certificate/price.py",
     "guards/watch.py",
 ]

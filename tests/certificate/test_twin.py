@@ -13,6 +13,8 @@ import pytest
 from luckybox import Box, Condition, Multibox, certify
 from luckybox.certificate.counts import certify_from_counts
 from luckybox.rules.count_query import count_query
+from luckybox.table.derived import Derived
+from luckybox.table.embedding import Embedding
 from luckybox.table.shuffle import thinned
 from tests.certificate import twin
 
@@ -227,7 +229,9 @@ def test_thinning_by_weight_pays_for_naming_the_heaviest_row(seed):
 def test_anchors_in_a_long_table(n_rows):
     table = {"x": np.random.default_rng(0).random(n_rows)}
     boxes = [Box(1, [Condition("x", ">", edge)]) for edge in (0.512, float(table["x"][100]))]
-    certificate = certify(Multibox(boxes, 0), pa.table(table), (table["x"] > 0.5).astype(int), independent=True)
+    certificate = certify(
+        Multibox(boxes, 0), pa.table(table), (table["x"] > 0.5).astype(int), independent=True
+    )
     assert certificate.bits == pytest.approx(twin.Code(table, 2).list(boxes, 0).bits)
 
 
@@ -244,3 +248,11 @@ def test_copied_rows_get_the_bounds_of_one_row_each():
     expected = twin.certificate(rules, table, labels, fresh=True)
     for groups in (None, list(range(100)) * 5):
         assert_agrees(certify(rules, copies, labels * 5, fresh=True, groups=groups), only_bounds(expected))
+
+
+def test_the_choice_of_derived_columns_is_paid_for():
+    table, labels = stripes(100, 2, 0.1)
+    graph = Embedding(("z",), ("graph1",), (2.0,), ((-1.0,), (4.0,)), ((-1.0,), (1.0,)), bits=3.0)
+    rules = Multibox([Box(1, [Condition("x", ">", 1)])], 0, Derived([graph]))
+    expected = twin.certificate(rules, table, labels, extra_bits=3.0, n_columns=3)
+    assert_agrees(certify(rules, pa.table(table), labels), expected)

@@ -61,11 +61,11 @@ def test_wealth_and_alarms_over_a_run(tmp_path, seed, default):
     watched = feed(batches, default, delta, tmp_path / "watch.json")
     for j, expected in enumerate(claims_wealths(batches, default)):
         for number, (state, wealth) in enumerate(zip(watched, expected, strict=True), 1):
-            claim = state.claims[j]
+            claim = state.bets[j]
             assert sorted(np.exp(claim.log_wealth)) == pytest.approx(sorted(wealth), rel=1e-9, abs=0)
             assert (claim.fall is not None) == (sum(wealth) >= (len(BOXES) + 1) / delta)
             if claim.fall:
-                assert claim.fall.batch == watched[-1].claims[j].fall.batch == number
+                assert claim.fall.batch == watched[-1].bets[j].fall.batch == number
                 break
 
 
@@ -90,6 +90,6 @@ def test_the_alarm_waits_for_a_wealth_of_all_the_claims_over_delta(tmp_path, las
 
 def test_a_box_with_no_rows_neither_wins_nor_loses(tmp_path):
     batches = [[(10, 6), (0, 0), (5, 4)], [(10, 9), (8, 3), (0, 0)]]
-    claims = feed(batches, "a", 0.05, tmp_path / "watch.json")[-1].claims
+    claims = feed(batches, "a", 0.05, tmp_path / "watch.json")[-1].bets
     for claim, expected in zip(claims, claims_wealths(batches, "a"), strict=True):
         assert np.exp(claim.log_wealth).sum() == pytest.approx(sum(expected[-1]))
