@@ -11,6 +11,7 @@ from luckybox.analysis import Analysis
 from luckybox.atomic import write_text
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError
+from luckybox.guards.seal import closed_seal
 from luckybox.rules import Multibox, rule_file
 from luckybox.studio.edits import Edit, relabelled
 from luckybox.studio.history import Draft, History
@@ -223,4 +224,4 @@ def _seal_state(rules: Multibox) -> str:
 def _subject(analysis: Analysis) -> object:
     """What a certificate depends on."""
     origin = analysis.rules.origin
-    return analysis.rules.digest, origin.n_columns, origin.left_out, origin.closed_seal
+    return analysis.rules.digest, origin.n_columns, origin.left_out, closed_seal(analysis.rules)
