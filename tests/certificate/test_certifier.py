@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 
 from luckybox import Box, Condition, InputError, Multibox, bounds, certify
+from luckybox.analysis import Analysis
 from luckybox.bounds.chance import log2_chance
-from luckybox.certificate import Certifier, certify_counts, remember
+from luckybox.certificate import Certificate, Certifier, code
+from luckybox.certificate.claims import BUDGET
 from luckybox.certificate.price import Pricer
-from luckybox.certificate.tally import Tally
 from luckybox.table import Dates, as_dataset
 from tests.strategies import LABELS, multiboxes, small_table
 
@@ -40,7 +41,9 @@ def test_every_figure_against_a_plain_twin(rules):
     answers, decided = rules.classify(TABLE), rules.decide(TABLE)
     answered, right = np.not_equal(answers, None), answers == Y
     scored = np.ones(200, dtype=bool)
-    scored[[row for box in rules.boxes for row in Pricer(TABLE).box(box, 3).anchors]] = False
+    scored[
+        code.anchor_rows(200)[[rank for box in rules.boxes for rank in Pricer(TABLE).box(box, 3).anchors]]
+    ] = False
     counted = answered & scored
 
     assert certificate.coverage == answered.mean()
@@ -72,12 +75,12 @@ def test_a_narrower_table_does_not_make_the_choice_of_columns_cheap():
     X, y = planted(500)
     certificate = certify(HIGH, X, y)
     assert certify(HIGH, X[:, :1], y).bits < certificate.bits
-    assert certify(remember(HIGH, as_dataset(X, y), certificate), X[:, :1], y).bits == certificate.bits
+    assert certify(Analysis.begin(as_dataset(X, y), HIGH).remembered(), X[:, :1], y).bits == certificate.bits
 
 
 def test_fresh_rows_are_free_but_never_the_rows_it_was_made_on():
     X, y = planted(500)
-    rules = remember(HIGH, as_dataset(X, y), certify(HIGH, X, y))
+    rules = Analysis.begin(as_dataset(X, y), HIGH).remembered()
     fresh = certify(rules, *planted(500, seed=1), fresh=True)
     assert (fresh.bits, fresh.error_upper) == (0, bounds.upper(round(fresh.error * 500), 500, 0.025))
     with pytest.raises(InputError, match="not fresh"):
@@ -86,7 +89,7 @@ def test_fresh_rows_are_free_but_never_the_rows_it_was_made_on():
 
 def test_a_promise_lapses_when_the_list_is_edited():
     X, y = planted(500)
-    rules = remember(HIGH, as_dataset(X, y), certify(HIGH, X, y))
+    rules = Analysis.begin(as_dataset(X, y), HIGH).remembered()
     assert rules.promise.error_upper == certify(HIGH, X, y).error_upper
     assert replace(rules, default=None).promise is None
 
@@ -147,13 +150,17 @@ def test_periods_show_drift():
     assert (periods[0].first, sum(period.rows for period in periods)) == ("1970-01-01", 1000)
 
 
-def test_counts_made_elsewhere_are_certified_with_no_anchors():
-    X, y = planted(1000)
-    local = certify(HIGH, X, y)
-    tally = Tally((0, 1), np.array([local.boxes[0].class_rows, local.default.class_rows]))
-    remote = certify_counts(HIGH, tally, as_dataset(X, y).table)
-    assert remote.bits >= local.bits
-    assert remote.error_upper == bounds.upper(round(local.error * 1000), 1000, 0.025, remote.bits)
+def test_every_figure_is_a_claim_and_the_budget_is_whole():
+    certificate = certify(HIGH, *planted(1000))
+    assert sum(BUDGET.values()) == 1
+    assert {claim.measure for claim in certificate.claims} == set(BUDGET)
+    assert certificate.claim("box 1", "precision").lower == certificate.boxes[0].precision_lower
+    printed = json.loads(json.dumps(certificate.to_dict()))
+    assert {tuple(claim) for claim in printed["claims"]} == {
+        ("scope", "measure", "observed", "lower", "upper")
+    }
+    assert Certificate.from_dict(printed) == certificate
+    assert Certificate.from_dict(printed | {"claims": None}) == certificate
 
 
 @pytest.mark.parametrize("labels", [["0", "1"], ["yes", "no"]])
@@ -189,7 +196,7 @@ def test_seen_rows_are_not_fresh_for_being_sorted_or_given_another_column():
     random = np.random.default_rng(0)
     X, y = pd.DataFrame(random.random((300, 2)), columns=["a", "b"]), pd.Series(random.random(300) < 0.5)
     drawn = Multibox([Box(True, [Condition("a", ">", 0.5)])], False)
-    rules, order = remember(drawn, as_dataset(X, y), certify(drawn, X, y)), X.b.argsort()
+    rules, order = Analysis.begin(as_dataset(X, y), drawn).remembered(), X.b.argsort()
     with pytest.raises(InputError, match="not fresh"):
         certify(rules, X.assign(prediction=1).iloc[order, ::-1], y[order], fresh=True)
     assert certify(rules, X, random.random(300) < 0.5, fresh=True).basis == "fresh"

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 
-from luckybox.certificate.certifier import Certifier, remember
+from luckybox.analysis import Analysis
+from luckybox.certificate import Certifier
+from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.counts import COLUMNS_IF_UNKNOWN, certify_from_counts, columns_on_offer, read_counts
-from luckybox.certificate.tally import Counter
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox
 from luckybox.rules.count_query import count_query, label_sql
@@ -70,10 +71,9 @@ def test_each_engine_counts_what_python_counts(engines, dialect, labels, cells):
     @settings(max_examples=25)
     @given(lists_of(awkward_conditions, [labels]).filter(lambda rules: rules.boxes))
     def check(rules):
-        counter = Counter(data)
-        expected = counter.tally(rules, *counter.regions(rules, data.table))
+        expected = MemoryRows(data).tally(rules)
         query = count_query(rules, "t", label_sql("y", dialect), dialect, runner_up=True)
-        tally = read_counts(rules, engine.rows(query)).tally
+        tally = read_counts(rules, engine.rows(query))[0]
         assert list(tally.classes) == list(expected.classes)
         assert tally.counts.tolist() == expected.counts.tolist()
         assert tally.fallbacks.tolist() == expected.fallbacks.tolist()
@@ -93,8 +93,8 @@ def test_a_group_counts_once_by_a_random_labelled_row(engines, dialect):
 
 def test_a_target_may_be_a_condition_and_has_no_label_where_that_is_missing():
     rules, table = Multibox.from_sql("x > 0"), pa.table({"x": [1] * 5, "a>b": [0, 5, 9, math.nan, None]})
-    assert read_counts(rules, counted(rules, table, '"a>b" > 1')).tally.counts.tolist() == [[1, 2], [0, 0]]
-    assert read_counts(rules, counted(rules, table, '"a>b"')).tally.classes == [0, 5, 9]
+    assert read_counts(rules, counted(rules, table, '"a>b" > 1'))[0].counts.tolist() == [[1, 2], [0, 0]]
+    assert read_counts(rules, counted(rules, table, '"a>b"'))[0].classes == [0, 5, 9]
 
 
 def test_the_certificate_observes_what_the_table_gives_and_charges_no_less():
@@ -118,7 +118,7 @@ def test_no_list_is_cheaper_for_being_counted_elsewhere(rules):
 
 def test_the_columns_on_offer_are_never_understated():
     data = dataset(TABLE)
-    saved = remember(RULES, data, Certifier(data).certify(RULES))
+    saved = Analysis.begin(data, RULES).remembered()
     edited = replace(saved, boxes=saved.boxes[:1])
     assert [columns_on_offer(saved, stated) for stated in (None, 3, 50)] == [5, 5, 50]
     assert columns_on_offer(RULES) == columns_on_offer(edited) == COLUMNS_IF_UNKNOWN

@@ -93,7 +93,7 @@ def test_an_anchor_is_the_earliest_row_that_rounds_to_the_edge():
     values = np.random.default_rng(0).normal(4200, 30, 500)
     price = Pricer(as_table(values[:, None])).edge("x0", 4210.0)
     shuffled = first_rows(500, code.ANCHOR_ROWS)
-    assert price.anchors == {next(row for row in shuffled if 4205 < values[row] < 4215)}
+    assert price.anchors == {next(rank for rank, row in enumerate(shuffled) if 4205 < values[row] < 4215)}
     assert price.bits < code.decimal_bits(4210.0)
 
 

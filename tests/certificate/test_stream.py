@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from luckybox import InputError, Multibox
-from luckybox.certificate import Certifier, remember, stream
+from luckybox.certificate import Certifier, code, streaming
 from luckybox.dependence import probes
 from luckybox.files.predictions import reader_for
 from luckybox.files.reader import Roles
@@ -29,23 +29,23 @@ def streamed(tmp_path):
     def streamed(frame, rules=RULES, basis="seen", suffix="parquet", **roles):
         getattr(frame, f"to_{suffix}")(tmp_path / f"t.{suffix}", index=False)
         with Source(tmp_path / f"t.{suffix}") as source:
-            return stream.certify_file(
-                rules, reader_for(rules, source, Roles("y", **roles), False), 0.05, basis
-            )
+            rows = streaming.StreamedRows(reader_for(rules, source, Roles("y", **roles), False))
+            return Certifier(rows, 0.05, basis).certify(rules)
 
     return streamed
 
 
+@pytest.mark.parametrize("most_shuffled", [code.MOST_SHUFFLED, 1000])
+@pytest.mark.parametrize("roles", [{}, {"group": "shop"}])
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
-def test_streamed_counts_are_those_in_memory(streamed, suffix):
-    frame = make(3000)
+def test_a_streamed_certificate_is_the_one_in_memory(streamed, monkeypatch, suffix, roles, most_shuffled):
+    monkeypatch.setattr(code, "MOST_SHUFFLED", most_shuffled)
+    monkeypatch.setattr(code, "ANCHOR_ROWS", 500)
+    frame = make(3000).assign(shop=np.arange(3000) // 3)
     frame.loc[::7, "x"], frame.loc[::11, "y"] = np.nan, None
-    held = Certifier(prepare(frame, "y"), basis="fresh").certify(RULES)
-    assert streamed(frame, basis="fresh", suffix=suffix) == held
-
-    held, seen = Certifier(prepare(frame, "y")).certify(RULES), streamed(frame, suffix=suffix)
-    assert [box.bits_earned for box in seen.boxes] == [box.bits_earned for box in held.boxes]
-    assert seen.bits >= held.bits > 0
+    for basis in ("seen", "fresh"):
+        held = Certifier(prepare(frame, "y", **roles), basis=basis).certify(RULES)
+        assert streamed(frame, basis=basis, suffix=suffix, **roles) == held
 
 
 def test_every_column_on_offer_is_paid_for(streamed):
@@ -57,10 +57,10 @@ def test_every_column_on_offer_is_paid_for(streamed):
 def test_groups_count_once(streamed):
     frame = make(200).assign(customer=range(200))
     repeated = frame.loc[frame.index.repeat(20)]
-    grouped = streamed(repeated, group="customer")
+    grouped = streamed(repeated, basis="fresh", group="customer")
     assert (grouped.n_rows, grouped.group) == (4000, "customer")
-    assert grouped.error_upper == streamed(frame, independent=True).error_upper
-    assert grouped.error_upper > streamed(repeated, independent=True).error_upper + 0.1
+    assert grouped.error_upper == streamed(frame, basis="fresh", independent=True).error_upper
+    assert grouped.error_upper > streamed(repeated, basis="fresh", independent=True).error_upper + 0.03
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
@@ -70,8 +70,8 @@ def test_groups_of_one_row_change_nothing(streamed, suffix, labels):
     rules = Multibox([replace(box, label=renamed[box.label]) for box in RULES.boxes], renamed["c"])
     frame = make(2000).assign(g=range(2000))
     frame["y"] = frame.y.map(renamed).where(frame.g % 11 > 0)
-    grouped = streamed(frame, rules, suffix=suffix, group="g")
-    assert replace(grouped, group=None) == streamed(frame, rules, suffix=suffix, independent=True)
+    grouped = streamed(frame, rules, "fresh", suffix, group="g")
+    assert replace(grouped, group=None) == streamed(frame, rules, "fresh", suffix, independent=True)
 
 
 def test_the_streamed_grouped_bound_holds_where_the_plain_one_breaks(streamed):
@@ -96,7 +96,7 @@ def test_the_row_of_a_group_is_chosen_blindly(streamed):
 @pytest.mark.parametrize("probed", [False, True])
 @pytest.mark.parametrize("repeat", ["adjacent", "appended", "id"])
 def test_copies_and_repeated_ids_are_doubted(streamed, monkeypatch, repeat, probed):
-    monkeypatch.setattr(stream, "PROBED_ROWS", 0 if probed else 10**9)
+    monkeypatch.setattr(streaming, "PROBED_ROWS", 0 if probed else 10**9)
     frame = make(20_000).assign(other=make(20_000, seed=1).x)
     repeated = {
         "adjacent": frame.loc[frame.index.repeat(2)],
@@ -156,16 +156,6 @@ def test_periods_are_those_in_memory(streamed):
     expected = [replace(each, error=pytest.approx(each.error)) for each in held]
     assert list(streamed(frame, time="day").periods) == expected
     assert len(expected) == 5
-
-
-def test_the_table_that_made_the_rules_is_not_fresh(streamed):
-    frame = make(2000)
-    frame.loc[::9, "y"] = None
-    data = prepare(frame, "y")
-    rules = remember(RULES, data, Certifier(data).certify(RULES))
-    with pytest.raises(InputError, match="not fresh"):
-        streamed(frame, rules, "fresh")
-    assert streamed(frame.assign(x=make(2000, seed=1).x), rules, "fresh").bits == 0
 
 
 def test_an_id_as_target_is_refused(streamed):

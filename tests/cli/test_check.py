@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,8 @@ def test_a_seal_stays_closed_until_asked_and_opens_once(run):
     assert "200 rows are sealed" in err
     opened = json.loads(run("check", "rules.json", "table.csv", "--open-seal", "--json")[1])["certificate"]
     assert (opened["n_rows"], opened["bits"]) == (200, 0)
-    assert run("check", "rules.json", "table.csv", "--open-seal")[0] == 2
+    _, again, err = run("check", "rules.json", "table.csv", "--open-seal", "--json")
+    assert (json.loads(again)["certificate"], "when it was opened" in err) == (opened, True)
     assert run("check", "rules.json", "table.csv", "--fresh")[0] == 2
     assert json.loads(run("check", "rules.json", "table.csv", "--json")[1])["certificate"]["n_rows"] == 1000
 
@@ -66,13 +68,17 @@ def test_a_time_column_that_seals_nothing_says_so(run):
     assert "not sealed" in run(*fit, "--time", "age")[2]
 
 
-def test_checking_a_changed_table_ends_the_seal_but_fresh_rows_do_not(run):
+def test_neither_a_changed_table_nor_fresh_rows_end_a_seal_unasked(run):
     run("fit", "table.csv", "--target", "status", "--seal", 0.2, "--out", "rules.json")
     batch("newer.csv", seed=1)
     run("check", "rules.json", "newer.csv", "--fresh")
     assert not Multibox.load("rules.json").origin.seal.opened
     pd.read_csv("table.csv").sort_values("age").to_csv("sorted.csv", index=False)
-    assert "count as seen" in run("check", "rules.json", "sorted.csv")[2]
+    before = Path("rules.json").read_text()
+    for command in ("check rules.json", "suggest rules.json", "fit --target status --out rules.json"):
+        status, _, err = run(*command.split(), "sorted.csv")
+        assert (status, "--drop-seal" in err, Path("rules.json").read_text()) == (2, True, before)
+    assert "counts as seen" in run("check", "rules.json", "sorted.csv", "--drop-seal")[2]
     assert Multibox.load("rules.json").origin.seal.opened
 
 

@@ -5,18 +5,9 @@ import pandas as pd
 import pytest
 
 from luckybox import InputError, Multibox
-from luckybox.certificate import remember, stream
-from luckybox.cli.output import release_notes
-from luckybox.cli.table_args import TableArgs
+from luckybox.analysis import Analysis, rows
+from luckybox.cli.options import TableArgs
 from luckybox.files import reader
-from luckybox.guards import seal
-
-
-@pytest.fixture(autouse=True)
-def no_note_is_left_waiting():
-    yield
-    release_notes()
-
 
 RULES = Multibox.from_sql("CASE WHEN x > 0.5 THEN 'yes' ELSE 'no' END")
 
@@ -29,48 +20,52 @@ def table(tmp_path):
     return str(tmp_path / "t.csv")
 
 
+def begin(table, rules=RULES, seal=None, learning=True, **options):
+    return Analysis.begin(TableArgs(**options).rows(table, rules, learning), rules, seal)
+
+
 def test_the_rules_remember_their_target_and_group(table):
-    made = TableArgs(target="Y", group="SHOP")
-    made.dataset(table)
-    data = TableArgs().dataset(table, made.stamp(RULES))
+    data = begin(table, begin(table, target="Y", group="SHOP").rules).visible
     assert (data.labels.name, data.groups.name) == ("y", "shop")
     with pytest.raises(InputError, match=r"--target.*'x', 'shop', 'y'"):
-        TableArgs().dataset(table, RULES)
+        begin(table)
     with pytest.raises(InputError, match="'y' gives the target, so it cannot be the --group"):
-        TableArgs(target="y", group="y").dataset(table)
+        begin(table, target="y", group="y")
 
 
 @pytest.mark.parametrize("sample", [None, 500])
 def test_examples_take_the_same_options(sample):
-    data = TableArgs(target="amount > 100", leave_out=["hour"], sample=sample).dataset(
-        "example:payments:1000"
-    )
+    data = begin(
+        "example:payments:1000", Multibox(), target="amount > 100", leave_out=["hour"], sample=sample
+    ).visible
     assert (data.n_rows, data.left_out, data.labels.levels) == (sample or 1000, {"hour"}, (False, True))
     assert any("generated" in note for note in data.notes)
 
 
-def test_a_table_past_memory_is_sampled_and_then_certified_whole(table, monkeypatch):
+@pytest.mark.parametrize("streamed_cells", [0, 10**6])
+def test_a_table_past_memory_is_sampled_and_then_certified_whole(table, monkeypatch, streamed_cells):
+    whole = begin(table, target="y").certify()
     monkeypatch.setattr(reader, "MOST_CELLS_IN_MEMORY", 100)
     monkeypatch.setattr(reader, "SAMPLE_CELLS", 10_000)
-    arguments = TableArgs(target="y")
-    data = arguments.dataset(table)
-    certificate, _ = arguments.certify(table, RULES, data=data)
-    assert (data.n_rows, certificate.n_rows) == (1000, 3000)
-    assert "random sample of 1,000 of the table's 3,000" in data.notes[0]
+    monkeypatch.setattr(rows, "STREAMED_CELLS", streamed_cells)
+    analysis = begin(table, target="y")
+    assert (analysis.visible.n_rows, analysis.certify()) == (1000, whole)
+    assert "random sample of 1,000 of the table's 3,000" in analysis.notes[0]
 
-    rules = remember(arguments.stamp(RULES), data, certificate)
+    rules = analysis.remembered()
     for later in (TableArgs(), TableArgs(sample=200)):
         with pytest.raises(InputError, match="not fresh"):
-            later.certify(table, rules, fresh=True)
+            Analysis.fresh(later.rows(table, rules, learning=False), rules)
 
 
 @pytest.mark.parametrize("sample", [None, 1000])
-def test_sealed_rows_are_never_counted(table, monkeypatch, sample):
-    monkeypatch.setattr(stream, "STREAMED_CELLS", 0)
-    data = TableArgs(target="y", sample=sample).dataset(table)
-    rules = RULES.with_origin(seal=seal.begin(Multibox(), data, 0.2).origin.seal)
-    certificate, _ = TableArgs(target="y", sample=sample).certify(table, rules)
-    assert certificate.n_rows == 0.8 * data.n_rows
+def test_a_seal_holds_whatever_is_sampled_later_and_its_rows_are_never_counted(table, monkeypatch, sample):
+    sealed = begin(table, Multibox(), 0.2, target="y", sample=sample).with_boxes(RULES)
+    monkeypatch.setattr(rows, "STREAMED_CELLS", 0)
+    monkeypatch.setattr(reader, "MOST_CELLS_IN_MEMORY", 100)
+    for later in (None, 500):
+        assert begin(table, sealed.rules, learning=False, sample=later).certify() == sealed.certify()
+    assert sealed.certify().n_rows == 0.8 * (sample or 3000)
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -78,7 +73,7 @@ def test_sealed_rows_are_never_counted(table, monkeypatch, sample):
     ("yes", "no", "cells"), [("'1'", "'0'", "1 0"), (1, 0, "1.0 0"), (True, False, "TRUE false")]
 )
 def test_check_reads_labels_as_the_rules_answer(run, tmp_path, monkeypatch, streamed, yes, no, cells):
-    monkeypatch.setattr(stream, "STREAMED_CELLS", 0 if streamed else 10**6)
+    monkeypatch.setattr(rows, "STREAMED_CELLS", 0 if streamed else 10**6)
     (tmp_path / "r.sql").write_text(f"CASE WHEN x > 5 THEN {yes} ELSE {no} END")
     (tmp_path / "t.csv").write_text(
         "X,dirty,target\n9,1,{0}\n1,2,{1}\n2,lots,{0}\n3,4,\n".format(*cells.split())

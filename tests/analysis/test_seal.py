@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from luckybox import Box, Condition, InputError, Multibox, bounds, certify
-from luckybox.guards import seal
-from luckybox.table import Numbers, as_dataset, as_labels, prepare
+from luckybox.analysis import Analysis
+from luckybox.table import Numbers, as_dataset, as_labels
 from luckybox.table.shuffle import fingerprint, sealed_rows
 
 FRAME = pd.DataFrame({"x": np.arange(1000) / 1000, "name": [f"row {row}" for row in range(1000)]})
@@ -17,44 +17,48 @@ BOXES = [Box(True, [Condition("x", ">", 0.5)])]
 
 @pytest.fixture
 def sealed():
-    return replace(seal.begin(Multibox(), DATA, 0.2), boxes=BOXES, default=False)
+    return Analysis.begin(DATA, seal=0.2).with_boxes(Multibox(BOXES, False))
 
 
 def test_nothing_of_the_sealed_rows_is_visible(sealed):
-    seen = seal.visible(sealed, DATA)
+    seen = sealed.visible
     assert seen.n_rows == len(seen.table["name"].levels) == 800
     assert not set(seen.table["x"].values) & set(FRAME.x[sealed_rows(DATA, 0.2)])
 
 
-def test_a_seal_opens_once_and_the_file_remembers(sealed, tmp_path):
-    opened, certificate = seal.open_seal(sealed, DATA)
+def test_a_seal_opens_once_and_the_file_remembers_what_it_said(sealed, tmp_path):
+    opened = sealed.open_seal()
+    certificate = opened.sealed_certificate
     assert (certificate.n_rows, certificate.bits, certificate.basis) == (200, 0, "sealed")
     assert certificate.error_upper == bounds.upper(round(certificate.error * 200), 200, 0.025)
-    opened.save(tmp_path / "rules.json")
-    opened = Multibox.load(tmp_path / "rules.json")
-    assert seal.visible(opened, DATA).n_rows == 1000
-    assert seal.begin(opened, DATA, 0.2).origin.seal.opened
+    opened.remembered().save(tmp_path / "rules.json")
+    again = Analysis.begin(DATA, Multibox.load(tmp_path / "rules.json"), seal=0.2)
+    assert (again.visible.n_rows, again.sealed_certificate) == (1000, certificate)
+    assert again.with_boxes(Multibox(BOXES)).sealed_certificate is None
     with pytest.raises(InputError, match="opened already"):
-        seal.open_seal(opened, DATA)
+        again.open_seal()
 
 
 @pytest.mark.parametrize("roles", [{}, {"group": "shop"}, {"time": "x"}, {"group": "shop", "time": "x"}])
 def test_certify_keeps_a_seal_closed_however_the_table_is_given(roles):
     frame = FRAME.assign(shop=np.arange(1000) // 4, z=np.sin(FRAME.x), y=FRAME.x > 0.5)
-    rules = seal.begin(Multibox().with_origin(target="y", **roles), prepare(frame, "y", **roles), 0.2)
+    rules = Analysis.of_frame(frame, "y", seal=0.2, **roles).rules
     rules = replace(rules, boxes=BOXES)
     for X in (frame, frame.drop(columns="y")):
         assert certify(rules, X, frame.y).n_rows == 800
     with pytest.raises(InputError, match="not the very table"):
-        certify(rules, frame[["x"]], frame.y)
-    assert certify(rules, frame[:50], frame.y[:50], fresh=True).n_rows == 50
+        certify(rules, frame.drop(columns="z"), frame.y)
+    later = frame[:50].assign(x=frame.x + 1e-4, z=frame.z + 1)
+    assert certify(rules, later, later.y, fresh=True).n_rows == 50
 
 
-def test_a_changed_table_counts_as_seen_and_working_on_it_ends_the_seal(sealed):
-    assert seal.visible(sealed, CHANGED).n_rows == 1000
-    with pytest.raises(InputError, match="changed"):
-        seal.open_seal(sealed, CHANGED)
-    assert seal.begin(sealed, CHANGED).origin.seal.opened
+def test_only_a_request_ends_a_seal(sealed):
+    with pytest.raises(InputError, match="--drop-seal"):
+        Analysis.begin(CHANGED, sealed.rules)
+    with pytest.raises(InputError, match="same rows sealed"):
+        sealed.with_rules(Multibox(BOXES))
+    dropped = Analysis.begin(CHANGED, sealed.rules, drop_seal=True)
+    assert (dropped.visible.n_rows, dropped.rules.origin.seal.opened) == (1000, True)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +66,7 @@ def test_a_changed_table_counts_as_seen_and_working_on_it_ends_the_seal(sealed):
 )
 def test_seals_that_would_mean_nothing_are_refused(rules, fraction):
     with pytest.raises(InputError):
-        seal.begin(rules, DATA, fraction)
+        Analysis.begin(DATA, rules, fraction)
 
 
 @pytest.mark.parametrize("declared_independent_at_first", [False, True])
@@ -70,10 +74,11 @@ def test_copies_do_not_leak_through_a_seal(declared_independent_at_first):
     random = np.random.default_rng(0)
     X, y = random.random((400, 2)).repeat(2, axis=0), random.integers(0, 2, 400).repeat(2)
     data = as_dataset(X, y)
-    rules = seal.begin(Multibox(), replace(data, independent=declared_independent_at_first), 0.4)
-    seen = seal.visible(rules, data)
+    rules = Analysis.begin(replace(data, independent=declared_independent_at_first), seal=0.4).rules
+    analysis = Analysis.begin(data, rules.with_origin(independent=False))
+    seen = analysis.visible
     by_heart = Box(1, [Condition("x0", "in", seen.table["x0"].values[seen.labels.codes == 1])])
-    certificate = seal.open_seal(replace(rules, boxes=[by_heart], default=0), data)[1]
+    certificate = analysis.with_boxes(Multibox([by_heart], 0)).open_seal().sealed_certificate
     assert certificate.error_upper > 0.5
     assert certificate.boxes[0].rows == 0
 
@@ -87,7 +92,7 @@ def test_groups_are_sealed_whole():
 
 def test_a_time_column_seals_the_latest_rows_unasked():
     data = replace(DATA, times=Numbers("day", np.arange(1000.0)[::-1] // 7))
-    seen = seal.visible(seal.begin(Multibox(), data), data)
+    seen = Analysis.begin(data).visible
     assert 800 <= seen.n_rows < 807
     assert seen.n_rows == (data.times.values <= seen.times.values.max()).sum()
 
