@@ -199,4 +199,4 @@ def test_seen_rows_are_not_fresh_for_being_sorted_or_given_another_column():
     rules, order = Analysis.begin(as_dataset(X, y), drawn).remembered(), X.b.argsort()
     with pytest.raises(InputError, match="not fresh"):
         certify(rules, X.assign(prediction=1).iloc[order, ::-1], y[order], fresh=True)
-    assert certify(rules, X, random.random(300) < 0.5, fresh=True).basis == "fresh"
+    assert certify(rules, X + 1e-6, y, fresh=True).basis == "fresh"

@@ -60,6 +60,11 @@ class Analysis:
         return (analysis._replacing(replacing) if replacing else analysis)._sealing(seal)
 
     @staticmethod
+    def look(rows: TableRows | Dataset, rules: Multibox, delta: float = 0.05) -> "Analysis":
+        """`begin`, for a caller that saves nothing, and so must seal nothing."""
+        return Analysis.begin(rows, rules, None if sealing.closed_seal(rules) else 0, delta)
+
+    @staticmethod
     def of_frame(
         frame: Any,
         target: Any,

@@ -69,7 +69,7 @@ def fit(
     analysis = _begin(table, table_args, keep, out, delta, seal)
     goal = table_args.named_goal(analysis.visible)
     limits = {"max_conditions": max_conditions, "max_boxes": max_boxes}
-    with _searching("Searching") as report:
+    with searching("Searching") as report:
         found = analysis.fit(
             goal, keep=bool(keep), **limits, seed=seed, effort=effort, n_jobs=jobs, progress=report
         )
@@ -91,7 +91,7 @@ def suggest(
     """Find the best box to add to your rules, and say what it adds."""
     analysis = _begin(table, table_args, rules_file, out, delta)
     goal = table_args.named_goal(analysis.visible)
-    with _searching("Searching") as report:
+    with searching("Searching") as report:
         longer, found = analysis.suggest(
             goal, max_conditions=max_conditions, seed=seed, n_jobs=jobs, progress=report
         )
@@ -130,7 +130,7 @@ def tidy(
             boxes = counted(len(rules.boxes), "box", "boxes")
             raise InputError(f"There is no box {number} to lock; the rules have {boxes}.")
     before = analysis.certify()
-    with _searching("Tidying") as report:
+    with searching("Tidying") as report:
         tidied = analysis.tidy([number - 1 for number in lock or ()], report)
     if not as_json:
         size, bound = counted(rules.n_conditions, "condition"), percent_up(before.error_upper)
@@ -167,7 +167,7 @@ def curve(
     analysis = _begin(table, table_args, None, out, delta)
     data = analysis.visible
     settings: dict[str, Any] = {"max_conditions": max_conditions, "seed": seed, "n_jobs": jobs}
-    with _searching("Searching") as report:
+    with searching("Searching") as report:
         if one_box:
             goal, label = None, table_args.named_label(data)
             note(f"The boxes are for {label!r}.")
@@ -253,7 +253,7 @@ def views(
     data, top = analysis.visible, top or (None if as_json else _VIEWS_SHOWN)
     if label is None and data.outcome.has_rare_class:
         note(f"{data.outcome.rarest!r} is rare, so the commonest class gets no rectangles; see --label.")
-    with _searching("Ranking") as report:
+    with searching("Ranking") as report:
         ranked = search.rank_views(
             data, label=label, missed_by=analysis.rules, top=top, n_jobs=jobs, progress=report
         )
@@ -315,7 +315,7 @@ def _conclude(analysis: "Analysis", out: Path | None, as_json: bool, **more: Any
 
 
 @contextmanager
-def _searching(description: str) -> Iterator[Callable[[float], None]]:
+def searching(description: str) -> Iterator[Callable[[float], None]]:
     """A progress bar. Enter it last, so that a mistake is reported before the wait to compile."""
     from luckybox import search
 
