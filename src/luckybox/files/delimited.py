@@ -1,18 +1,18 @@
-"""CSV and its kin: the encoding, the separator, and which row is the header."""
+"""Where the table is in a CSV file or a workbook: its encoding, separator, sheet, header and totals."""
 
 import codecs
 import csv
 import gzip
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import StringIO
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from luckybox.errors import InputError
+from luckybox.errors import InputError, unknown
 from luckybox.table.database import file_literal, literal, struct
 from luckybox.table.frames import check_column_count
 from luckybox.table.read_options import ReadOptions
@@ -30,6 +30,7 @@ _HEAD_ROWS = 40
 _REMEMBERED_NAMES = 8
 _USUAL_SEPARATORS = ",;|\t"
 _SPACES_ONLY = re.compile(r"\n +\r?\n")
+_names_a_total = re.compile(r"(?i)\s*((grand |sub ?)?tota(l|ls|le|ux)|sum|summe|gesamt)\s*:?\s*").fullmatch
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,8 @@ def layout(
         raise InputError(f"The table {path.name} is empty.")
     if "\0" in head[:4]:
         raise InputError(f"Cannot read {path.name}: {NOT_UTF8}.")
-    check_column_count(
-        1 + max(map(head.splitlines()[0].count, _USUAL_SEPARATORS))
-    )  # before the sniffer chokes on it
+    n_separators = max(map(head.splitlines()[0].count, _USUAL_SEPARATORS))
+    check_column_count(1 + n_separators)  # before the sniffer chokes on it
     csv.field_size_limit(max(csv.field_size_limit(), _HEAD_CHARACTERS))
     if not options.separator and remembered.separator and _splits_best(remembered.separator, head):
         options = replace(options, separator=remembered.separator)
@@ -180,4 +180,98 @@ def _find_header(rows: list[list[str]]) -> int:
 def _doubts(header: list[str], header_row: int) -> list[str]:
     if 2 * sum(bool(looks_like_number(cell)) for cell in header) > len(header):
         return [f"Row {header_row} ({listing(header, 3)}) is taken as the header; if it is data, add one."]
-    return [f"The header is taken to be row {header_row}; --header-row names another."] * (header_row > 1)
+    if header_row > 1:
+        return [f"The header is taken to be row {header_row}; --header-row names another."]
+    return []
+
+
+def settle_totals(
+    database: "DuckDBPyConnection", n_columns: int, given: str | None, remembered: str | None
+) -> list[str]:
+    """Drop or keep the last row of the table `raw`, and never guess if it looks like totals. Gives notes.
+
+    A later file may have no totals, so a `remembered` choice drops only a row that shows some sign of it.
+    """
+    aliases = [f"c{place}" for place in range(n_columns)]
+    last = database.sql(
+        f"SELECT rowid, * FROM raw WHERE rowid >= (SELECT max(rowid) - 1000 FROM raw) "
+        f"AND trim(concat({', '.join(aliases)})) <> '' ORDER BY rowid DESC LIMIT 1"
+    ).fetchall()
+    if not last or given == "keep":
+        return []
+    place, *cells = last[0]
+    present = {alias: cell for alias, cell in zip(aliases, cells, strict=True) if cell and cell.strip()}
+    row = f"The last row ({listing(present.values(), 3)})"
+    query = f"SELECT {_evidence(present)} FROM raw WHERE rowid < {place} LIMIT 1"
+    evidence = sum(found or 0 for (found,) in database.sql(query).fetchall())
+    if given == "drop" or (remembered == "drop" and evidence >= 1):
+        database.execute(f"DELETE FROM raw WHERE rowid >= {place}")
+        return [f"{row} was dropped as a row of totals."]
+    if evidence >= 2 and remembered == "keep":
+        return [f"{row} looks like a row of totals, and is kept; --totals drop leaves it out."]
+    if evidence >= 2:
+        raise InputError(
+            f"{row} looks like a row of totals; say --totals drop, or --totals keep if it is data."
+        )
+    return []
+
+
+def _evidence(cells: dict[str, str]) -> str:
+    """SQL on the rows above. A word like Total counts 2, and a sum 1: one column may add up by chance."""
+    words = [
+        f"2 * (count_if({alias} = {literal(cell)}) = 0)::INT"
+        for alias, cell in cells.items()
+        if _names_a_total(cell)
+    ]
+    sums = [
+        f"coalesce(abs(sum({_number(alias)}) / {_number(literal(cell))} - 1) < 1e-6 "
+        f"AND count_if({_number(alias)} <> 0) > 2, false)::INT"
+        for alias, cell in cells.items()
+        if looks_like_number(cell)
+    ]
+    return " + ".join(["0", *words, *sums[:6]])
+
+
+def _number(cell: str) -> str:
+    return f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
+
+
+def sheet_rows(
+    path: Path, options: ReadOptions, remembered: ReadOptions
+) -> tuple[Iterator[list[str]], list[str], ReadOptions]:
+    """The cells of one sheet as text, notes on the choice of sheet, and the options in force."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            if not options.sheet and remembered.sheet in names:
+                options = replace(options, sheet=remembered.sheet)
+            if options.sheet not in (None, *names):
+                raise unknown("sheet", str(options.sheet), names)
+            has_merges = path.suffix.lower() != ".ods"
+            chosen = [options.sheet] if options.sheet else names
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in chosen)
+            sheet = next((each for each in sheets if each.height), None)
+            if sheet is None:
+                raise InputError(f"The table {path.name} is empty.")
+            above, left = sheet.start or (0, 0)
+            rows = sheet.to_python()
+            # A cell merged down over several rows is the value of each.
+            for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+                if top >= above and 0 <= column - left < sheet.width:
+                    for row in rows[top - above + 1 : bottom - above + 1]:
+                        row[column - left] = rows[top - above][column - left]
+    except CalamineError as error:
+        raise InputError(f"Cannot read {path.name} as a workbook ({error}); save it again.") from None
+    others = [name for name in names if name != sheet.name and not options.sheet]
+    notes = [f"Read sheet {sheet.name!r}; --sheet chooses another: {listing(others)}."] if others else []
+    decimal = options.decimal or "."
+    texts = ([_as_text(cell, decimal) for cell in row] for row in chain(repeat((), above), rows))
+    return texts, notes, options
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(cell)

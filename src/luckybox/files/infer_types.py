@@ -11,7 +11,6 @@ from unicodedata import normalize
 from luckybox.errors import InputError
 from luckybox.files import cell_formats
 from luckybox.files.cell_formats import Form, Tidying
-from luckybox.files.choosing import Choice
 from luckybox.files.source import Source
 from luckybox.table.arrays import are_clock_times, clock_warning, merge_warning, text_warning
 from luckybox.table.columns import Kind
@@ -25,6 +24,14 @@ _MOST_NOTES_OF_A_KIND = 5
 _respelt = re.compile(r"0*(\d+)(?:\.0*)?|(.*)[ t]00:00:00").fullmatch
 _CLOCK_TYPES = ("TIME", "TIME_NS")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_FEW_VALUES = 10
+_has_digit = re.compile(r"\d").search
+_has_leading_zero = re.compile(r"0\d+").fullmatch
+_may_have_thousands_point = re.compile(r"-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})").fullmatch
+_dressed_number = re.compile(
+    r"[-+(]?(?P<before>[$€£¥₹]|[A-Z]{3}(?= ))? ?-?\d+([,. ]\d{3})*([.,]\d+)?[-)]?"
+    r"\s?(?P<after>[%$€£]|°?[^\W\d]{1,8}(/\w+)?)?"
+).fullmatch
 
 
 @dataclass(frozen=True)
@@ -162,26 +169,26 @@ class Settler:
         if wanted == "text":
             self._remarks[name] = self._near_miss(name)
         elif self.source.is_typed and not wanted:
-            cells = sorted(self._counted(self.source.head[self.source.aliases[name]]))
+            cells = sorted(self._cell_counts(self.source.head[self.source.aliases[name]]))
             self._remarks[name] = (
                 clock_warning(name) if are_clock_times(cells) else text_warning(name, cells) or ""
             )
         else:
-            choice = self._choice(name)
-            form = choice.form()
-            self._remarks[name] = choice.remark
-            if not choice.remark and form.kind == "text" and "NA" in self._sample(name):
+            chooser = self._chooser(name)
+            form = chooser.form()
+            self._remarks[name] = chooser.remark
+            if not chooser.remark and form.kind == "text" and "NA" in self._sample(name):
                 self._remarks[name] = (
                     f"'NA' is kept as a value of {name!r}; --missing NA reads it as missing."
                 )
             return form
         return cell_formats.TEXT
 
-    def _choice(self, name: str) -> Choice:
+    def _chooser(self, name: str) -> "FormChooser":
         cells = self._sample(name).copy()
         for cell in list(filter(cell_formats.is_missing, cells)):
             del cells[cell]
-        return Choice(self.source, name, cells, self._needs[name].kind)
+        return FormChooser(self.source, name, cells, self._needs[name].kind)
 
     def _near_miss(self, name: str) -> str:
         listed = self._needs[name].listed
@@ -202,20 +209,20 @@ class Settler:
             f"WHERE NOT {cell_formats.is_missing_sql(alias)} ORDER BY hash(place) LIMIT {_SAMPLE_ROWS}"
         ).fetchall()
         known = Counter(self._sample(name).keys())
-        self._samples[name] = known | self._counted([*(each for (each,) in wider), cell])
+        self._samples[name] = known | self._cell_counts([*(each for (each,) in wider), cell])
         if self.form(name) == failed:
             if name not in self._optional:
-                raise self._choice(name).misfit(cell, failed.kind)
+                raise self._chooser(name).misfit(cell, failed.kind)
             self._forms[name] = cell_formats.TEXT
 
     def _sample(self, name: str) -> Counter[str]:
         if name not in self._samples:
-            self._samples[name] = self._counted(self.source.head[self.source.aliases[name]])
+            self._samples[name] = self._cell_counts(self.source.head[self.source.aliases[name]])
             if all(map(cell_formats.is_missing, self._samples[name])) and not self._needs[name].kind:
-                self._samples[name] += self._counted(self._further_down[self.source.aliases[name]])
+                self._samples[name] += self._cell_counts(self._further_down[self.source.aliases[name]])
         return self._samples[name]
 
-    def _counted(self, cells: Iterable[str | None]) -> Counter[str]:
+    def _cell_counts(self, cells: Iterable[str | None]) -> Counter[str]:
         counts = Counter(map(str.strip, filter(None, cells)))
         for nothing in ("", *self.source.options.missing):
             counts.pop(nothing, None)
@@ -225,7 +232,9 @@ class Settler:
     def _further_down(self) -> dict[str, Sequence[str | None]]:
         """For the columns that are empty at the top, their least and greatest cells, all in one pass."""
         head = self.source.head
-        aliases = [alias for alias in head if all(map(cell_formats.is_missing, self._counted(head[alias])))]
+        aliases = [
+            alias for alias in head if all(map(cell_formats.is_missing, self._cell_counts(head[alias])))
+        ]
         ends = ", ".join(f"[min({alias}), max({alias})]" for alias in aliases)
         return dict(
             zip(aliases, self.source.database.execute(f"SELECT {ends} FROM raw").fetchall()[0], strict=True)
@@ -236,3 +245,116 @@ def _gist(text: str) -> str:
     """What survives a trip through a spreadsheet or a dataframe: 02134 may come back as 2134.0."""
     text = folded(text)
     return found[1] or found[2] if (found := _respelt(text)) else _TRUTHS.get(text, text)
+
+
+@dataclass
+class FormChooser:
+    """From some cells of a text column to its form, or to the question that the user must answer."""
+
+    source: Source
+    name: str
+    cells: Counter[str]
+    """Trimmed, and without those that stand for no value."""
+    wanted: Kind | None
+    """The kind that some rules test it as."""
+    remark: str = ""
+
+    def form(self) -> Form:
+        options = self.source.options
+        if stated := self._stated_dates():
+            return stated
+        padded = all(map(str.isdecimal, self.cells)) and next(filter(_has_leading_zero, self.cells), None)
+        if padded and not self.wanted:
+            self.remark = f"Column {self.name!r} is read as text, since {padded!r} has a leading zero."
+            return cell_formats.TEXT
+        if not self.wanted and are_clock_times(self.cells):
+            self.remark = clock_warning(self.name)
+            return cell_formats.TEXT
+        candidates = [
+            *cell_formats.number_forms(options.decimal, tuple(options.unit)),
+            *cell_formats.date_forms(options.dates),
+            cell_formats.LOOSE_BOOLEANS if self.wanted else cell_formats.BOOLEANS,
+        ]
+        if self.wanted:  # a test for true, or for 1, suits numbers and booleans alike
+            kinds = ("booleans", "numbers") if self.wanted == "booleans" else (self.wanted,)
+            candidates = [form for form in candidates if form.kind in kinds]
+        fitting = (form for form in candidates if all(map(form.fits, self.cells)))
+        form = next(fitting, None)
+        if form is None:
+            self._check_strays(candidates)
+            return cell_formats.TEXT
+        if form is cell_formats.PLAIN and not options.decimal:
+            self._check_thousands_points()
+        rival = next(fitting, None) if form.option else None
+        return self._break_tie(form, rival) if rival and rival.option else form
+
+    def misfit(self, cell: str, kind: Kind) -> InputError:
+        cure = "fix that cell, or name it with --missing if it stands for no value"
+        dressed = _dressed_number(cell)
+        if kind == "numbers" and dressed and (unit := dressed["before"] or dressed["after"]):
+            cure = f"say --unit {unit!r} to drop the unit"
+        elif kind == "numbers" and any(form.fits(cell) for form in cell_formats.number_forms(None, ())):
+            cure = "write all its numbers in one way, and name that with --decimal"
+        elif kind == "dates":
+            cure = "fix that cell, give the format with --dates, or name it with --missing"
+        return self._question(f"Column {self.name!r} should hold {kind}, but has {cell[:60]!r}; {cure}")
+
+    def _question(self, text: str) -> InputError:
+        return InputError(
+            f"{text}." if self.wanted else f"{text}. --text {self.name!r} reads it as categories."
+        )
+
+    def _ambiguous(self, cell: str, *options: str) -> InputError:
+        return self._question(
+            f"In column {self.name!r}, {cell!r} can be read in more than one way; "
+            f"say {' or '.join(map(repr, options))}"
+        )
+
+    def _stated_dates(self) -> Form | None:
+        dates = self.source.options.dates
+        if not (dates and "%" in dates and self.cells and self.wanted in (None, "dates")):
+            return None
+        form = cell_formats.stated_dates(dates)
+        query = f"SELECT count({form.lenient('cell')}) >= 0.9 * count(*) FROM unnest($1) AS sample(cell)"
+        return form if self.source.database.execute(query, [list(self.cells)]).fetchall()[0][0] else None
+
+    def _check_thousands_points(self) -> None:
+        """1.234 is a plain number, unless the file shows signs of coming from where it is a thousand."""
+        if all(map(_may_have_thousands_point, self.cells)):
+            dotted = [cell for cell in self.cells if "." in cell]
+            if not dotted:
+                return
+            marks, separator = self.source.decimal_marks, self.source.separator
+            is_suspect = separator == ";" or (separator == "\t" and len(dotted) < len(self.cells))
+            if "," in marks or (is_suspect and not marks):
+                raise self._ambiguous(dotted[0], "--decimal .", "--decimal ,")
+
+    def _break_tie(self, first: Form, second: Form) -> Form:
+        """Any cell of the whole column that fits only one of two forms chooses between them."""
+        alias = self.source.aliases[self.name]
+        one, other = first.lenient(alias), second.lenient(alias)
+        n_first, n_second, disputed = self.source.database.execute(
+            f"SELECT count({one}), count({other}), min({alias}) FILTER ({one} <> {other}) "
+            f"FROM (SELECT DISTINCT {alias} FROM raw)"
+        ).fetchall()[0]
+        if n_first == n_second and disputed:
+            raise self._ambiguous(disputed, first.option, second.option)
+        return first if n_first >= n_second else second
+
+    def _check_strays(self, candidates: list[Form]) -> None:
+        """Refuse a column that no form fits, if it is clearly meant to be more than text."""
+        cells, total = self.cells, self.cells.total()
+        if not self.wanted and not any(map(_has_digit, cells)):
+            return
+        form = max(candidates, key=lambda form: sum(n for cell, n in cells.items() if form.fits(cell)))
+        strays = Counter({cell: n for cell, n in cells.items() if not form.fits(cell)})
+        stray, n_fitting = next(iter(strays)), total - strays.total()
+        if all(map(cell_formats.is_short_date, strays)) and self.wanted in (None, "dates"):
+            raise self._ambiguous(stray, "--dates day-first", "--dates month-first", "--dates %y-%m-%d")
+        is_varied = len(cells) > min(_FEW_VALUES, total / 2)  # "36 months" and "60 months" are categories
+        n_odd = sum(n for cell, n in strays.items() if not (is_varied and _dressed_number(cell)))
+        if self.wanted or n_odd <= total / 10 or n_odd == 1 < n_fitting:
+            raise self.misfit(stray, form.kind)
+        if n_fitting >= total / 3:
+            others = listing(strays, 2)
+            self.remark = f"Column {self.name!r} is read as text, since beside {form.kind} it has {others}."

@@ -1,6 +1,7 @@
 """A file as a dataset: all of it, or a stated random sample where it is too large for memory."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError
+from luckybox.files import cell_formats
 from luckybox.files.fetching import fetch
 from luckybox.files.infer_types import Need, Settler
-from luckybox.files.labels import as_answered, meanings, settle_case
 from luckybox.files.source import Source
 from luckybox.table.arrays import has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
@@ -22,8 +23,8 @@ from luckybox.table.dataset import Dataset
 from luckybox.table.markers import Markers
 from luckybox.table.preparation import assemble
 from luckybox.table.read_options import ReadOptions
-from luckybox.table.screening import MOST_CLASSES, check_class_count, listing
-from luckybox.table.shuffle import first_rows, glimpse
+from luckybox.table.screening import MOST_CLASSES, check_class_count, folded, listing, look_alikes
+from luckybox.table.shuffle import first_rows
 from luckybox.table.target import Target
 
 MOST_CELLS_IN_MEMORY = 250_000_000
@@ -31,8 +32,10 @@ SAMPLE_CELLS = 20_000_000
 
 _BYTES_A_CELL = 32
 """A cell is held twice while it is read, and the search needs room too."""
-_GLIMPSED_ROWS = 256
 _GLANCE_ROWS = 20_000
+_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})(\.0*)?").fullmatch
+_DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]*)?(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?").fullmatch
+_BOOLEANS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -115,15 +118,6 @@ class Reader:
         data = self._dataset(self._rows_at(first_rows(self.n_labelled, n_rows)))
         stated = f"Working on a random sample of {n_rows:,} of the table's {self.n_labelled:,} labelled rows."
         return replace(data, notes=(stated, *data.notes))
-
-    def glimpse(self) -> str:
-        """What `shuffle.glimpse` would give for the whole table, from just the rows that it looks at."""
-        places = first_rows(self.n_labelled, _GLIMPSED_ROWS)
-        columns, labels, _ = self._fetch(self._rows_at(places))
-        few = Dataset(Table(columns, len(places)), labels).take(np.searchsorted(np.sort(places), places))
-        # `glimpse` shuffles what it is given, so these rows are handed over in the order that undoes that.
-        unshuffled = few.take(np.argsort(first_rows(len(places), _GLIMPSED_ROWS)))
-        return f"{self.n_labelled}:{glimpse(unshuffled).partition(':')[2]}"
 
     def columns_at(self, places: Sequence[int] | NDArray[np.integer], names: Sequence[str]) -> Dataset:
         """The labelled rows at `places`, in that order, with only the columns `names` and the labels."""
@@ -247,3 +241,61 @@ class Reader:
         label_of = self.labels(dict(zip(cells, counts, strict=True)))
         labels = recoded(self.target.name, codes, [label_of[cell] for cell in cells])
         return columns, labels, recoded(self.group, *numbered["member"]) if self.group else None
+
+
+def meanings(
+    cells: Collection[str], answers: Collection[Level], truths: Collection[str]
+) -> dict[str, Level | None]:
+    """Numbers or booleans if all are, and otherwise text as typed, so that yes and no stay yes and no.
+
+    `truths` are the spellings that make booleans. Rules that answer in text have labels read as text.
+    """
+    if any(isinstance(answer, str) for answer in answers):
+        return {cell: cell for cell in cells}
+    values = {cell: _value(cell) if answers or cell in truths else _number(cell) for cell in cells}
+    if not answers and any(isinstance(each, float) and str(each) != cell for cell, each in values.items()):
+        return {cell: cell for cell in cells}  # 1.10 is no 1.1
+    others = [cell for cell, value in values.items() if value is None]
+    if len(others) < len(values) and all(map(cell_formats.is_missing, others)):
+        return values
+    return {cell: cell for cell in cells}
+
+
+def as_answered(meant: Mapping[Any, Level | None], answers: Collection[Level]) -> dict[Any, Level | None]:
+    """Labels in the rules' spelling. One file's TRUE is another's boolean, and a third's 1."""
+    held = set(meant.values())
+    absent = {_value(str(answer)): answer for answer in answers if answer not in held}
+    absent.pop(None, None)
+    return {
+        cell: label if label in answers else absent.get(_value(str(label)), label)
+        for cell, label in meant.items()
+    }
+
+
+def settle_case(
+    name: str, counts: Mapping[Level, int], answers: Collection[Level], choice: str | None
+) -> dict[Level, Level]:
+    """What each label becomes. Of those that differ only by case, the rules' or the commonest is kept."""
+    texts = [label for label, _ in Counter(counts).most_common() if isinstance(label, str)]
+    spellings = [*(answer for answer in answers if isinstance(answer, str)), *texts]
+    told_apart = look_alikes(list(answers)) is not None
+    if choice == "keep" or told_apart:
+        return {label: label for label in counts}
+    pair = look_alikes([each for each in spellings if folded(each) not in _BOOLEANS])
+    if pair and choice is None:
+        raise InputError(
+            f"The target {name!r} has labels that differ only by case or a final period, {listing(pair)}; "
+            "say --label-case merge if they are one class, or --label-case keep."
+        )
+    kept = {folded(each): each for each in reversed(spellings)}
+    return {label: kept[folded(label)] if isinstance(label, str) else label for label in counts}
+
+
+def _value(cell: str) -> Level | None:
+    return _BOOLEANS.get(cell.lower(), _number(cell))
+
+
+def _number(cell: str) -> Level | None:
+    if _WHOLE(cell):
+        return int(cell.partition(".")[0])
+    return float(cell) if _DECIMAL(cell) and cell_formats.PLAIN.fits(cell) else None

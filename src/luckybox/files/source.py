@@ -21,8 +21,7 @@ from typing import Self
 from unicodedata import normalize
 
 from luckybox.errors import InputError
-from luckybox.files import delimited, workbooks
-from luckybox.files.totals import settle_totals
+from luckybox.files import delimited
 from luckybox.table.database import as_relation, connect, file_literal, first_line, struct
 from luckybox.table.dataset import Dataset
 from luckybox.table.frames import check_column_count
@@ -259,7 +258,7 @@ class Source:
     def _open_workbook(self, path: Path) -> None:
         # A sheet's numbers are written out with this mark, so it cannot misread them.
         self.options = replace(self.options, decimal=self.options.decimal or self._remembered.decimal)
-        rows, notes, options = workbooks.sheet_rows(path, self.options, self._remembered)
+        rows, notes, options = delimited.sheet_rows(path, self.options, self._remembered)
         self.notes += notes
         copy = delimited.write_rows(rows, self.scratch / "sheet.csv")
         of_copy = self._open_delimited(
@@ -279,7 +278,9 @@ class Source:
         totals = options.totals or remembered.totals
         self._load(layout.scan, _text_size(path) / layout.characters_per_row, always=totals == "drop")
         if self.is_loaded:
-            self.notes += settle_totals(self.database, len(self.header), options.totals, remembered.totals)
+            self.notes += delimited.settle_totals(
+                self.database, len(self.header), options.totals, remembered.totals
+            )
         return replace(layout.options, totals=totals)
 
     def _load(self, scan: str, n_rows: float, always: bool = False) -> None:

@@ -9,7 +9,22 @@ from luckybox.table import Level
 
 @dataclass(frozen=True)
 class Box:
-    """The rows that pass every condition get `label`. With no conditions, that is every row."""
+    """A label for the rows that pass some conditions.
+
+    Parameters
+    ----------
+    label : str, number or bool
+        Its answer.
+    conditions : sequence of Condition
+        A row must pass them all. With none, every row is inside.
+    name : str
+        Shown beside it, and no part of its meaning.
+
+    Examples
+    --------
+    >>> print(Box("fraud", [Condition("amount", ">", 900), Condition("age", "is missing")]))
+    fraud if amount > 900 and age is missing
+    """
 
     label: Level
     conditions: Sequence[Condition] = ()

@@ -28,8 +28,19 @@ _OPPOSITE |= {opposite: op for op, opposite in _OPPOSITE.items()}
 class Condition:
     """An edge on a number or date, membership of a set, or a test for a missing value.
 
-    A missing value fails every edge and set unless `or_missing` is true.
+    Parameters
+    ----------
+    column : str
+        The column that it tests.
+    op : str
+        "<", "<=", ">", ">=", "in", "not in", "is missing" or "is not missing".
+    value : number, date or list, optional
+        The edge, or the set's members, which are kept as a sorted tuple.
+    or_missing : bool
+        Whether a missing value passes. Otherwise it fails every edge and set.
 
+    Examples
+    --------
     >>> print(Condition("amount", ">", 900), "|", Condition("country", "in", ["NG"], or_missing=True))
     amount > 900 | country is 'NG' or missing
     """
@@ -37,7 +48,6 @@ class Condition:
     column: str
     op: Op
     value: Any = None
-    """An `Edge` for a comparison, a sorted tuple of levels for a set, None for a missing test."""
     or_missing: bool = False
 
     def __post_init__(self) -> None:

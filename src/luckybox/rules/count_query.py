@@ -48,10 +48,27 @@ def count_query(
     group: str | None = None,
     runner_up: bool = False,
 ) -> str:
-    """`source`, which follows FROM, and `label`, which gives a row's class, are SQL. `group` is a column.
+    """A query that counts rows by deciding box and label, for `certify_from_counts`.
 
-    With `group`, one random row of each group is counted. `runner_up` also splits the counts by the box
-    that would decide without the deciding one, which tells what each box earns.
+    Parameters
+    ----------
+    rules : Multibox
+        The list to count.
+    source, label : str
+        SQL: what follows FROM, and what gives a row's class.
+    dialect : str
+        As for `Multibox.to_sql`.
+    group : str, optional
+        A column. One random row of each of its groups is counted.
+    runner_up : bool
+        Also split by the box that would decide otherwise, which tells what each box earns.
+
+    Examples
+    --------
+    >>> import duckdb
+    >>> query = count_query(Multibox.from_sql("x > 6"), "range(10) AS t(x)", "x > 7")
+    >>> duckdb.sql(query).select("box, label, n").order("box, label").fetchall()
+    [(0, False, 7), (1, False, 1), (1, True, 2)]
     """
     writer = Writer(rules, dialect)
     sql = writer.dialect

@@ -26,19 +26,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Multibox:
-    """Boxes in the order placed. The last placed wins, so text and SQL list it first.
+    """An ordered list of boxes. The last placed wins, so text and SQL list it first.
 
-    A row in no box gets `default`, or no answer where that is None. Boxes are numbered from 1 as placed.
+    Parameters
+    ----------
+    boxes : sequence of Box
+        In the order placed, in which they are numbered from 1.
+    default : label, optional
+        For a row in no box. With None, such a row gets no answer.
+    derived : Derived, optional
+        Computes the columns that the boxes test beyond the table's own.
+    origin : Provenance
+        How the list was made, which includes the cells that it takes for missing.
 
-    >>> rules = Multibox.from_sql("CASE WHEN x0 > 900 THEN 'fraud' ELSE 'ok' END")
-    >>> rules.classify([[20.0], [1500.0]]).tolist()
-    ['ok', 'fraud']
+    Examples
+    --------
+    >>> print(Multibox([Box("fraud", [Condition("amount", ">", 900)])], default="ok"))
+    Box 1: fraud if amount > 900
+    Otherwise: ok
     """
 
     boxes: Sequence[Box] = ()
     default: Level | None = None
     derived: Derived | None = field(default=None, repr=False)
-    """The map that adds the derived columns which the boxes use, if any."""
     origin: Provenance = field(default=Provenance(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -103,6 +113,18 @@ class Multibox:
         return promise if promise and promise.digest == self.digest else None
 
     def with_origin(self, **changes: Any) -> "Multibox":
+        """The same list, remembering something else of how it was made.
+
+        Parameters
+        ----------
+        **changes
+            Fields of `Provenance`.
+
+        Examples
+        --------
+        >>> Multibox().with_origin(target="fraud").origin.target
+        'fraud'
+        """
         return replace(self, origin=replace(self.origin, **changes))
 
     def named_values(self, column: str) -> frozenset[str]:
@@ -120,7 +142,20 @@ class Multibox:
         return named
 
     def as_read(self, table: Table) -> Table:
-        """`table` with the `markers` missing in every column, or the same object if it holds none."""
+        """`table` with the `markers` missing in every column, or the same object if it holds none.
+
+        Parameters
+        ----------
+        table : Table
+            It is not changed.
+
+        Examples
+        --------
+        >>> from luckybox.table.read_options import ReadOptions
+        >>> rules = Multibox().with_origin(reading=ReadOptions(missing=["-999"]))
+        >>> rules.as_read(as_table([[-999], [5]]))["x0"].values.tolist()
+        [nan, 5.0]
+        """
         if not self.markers.texts:
             return table
         numeric = {each.column for each in self.conditions if each.kind == "numbers"}
@@ -134,17 +169,50 @@ class Multibox:
         return table if columns == list(table) else Table(columns, table.n_rows)
 
     def table(self, X: Any) -> Table:
-        """The columns of `X` that the boxes test, derived ones included."""
+        """The columns that the boxes test, as they see them: markers missing, and derived ones added.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Columns are found by name; an array's are x0, x1, ...
+
+        Examples
+        --------
+        >>> Multibox.from_sql("x0 > 900").table([[20, 1]]).names
+        ['x0']
+        """
         table = self.as_read(as_table(X, self.columns))
         return self.derived.extend(table) if self.derived else table
 
     def decide(self, X: Any) -> NDArray[np.signedinteger]:
-        """For each row, the index in `boxes` of the box that decides it, or -1 where none does."""
+        """For each row, the index in `boxes` of the box that decides it, or -1 where none does.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Columns are found by name; an array's are x0, x1, ...
+
+        Examples
+        --------
+        >>> Multibox.from_sql("x0 > 900").decide([[20], [1500]]).tolist()
+        [-1, 0]
+        """
         table = self.table(X)
         return cover.deciders(cover.inside(self.boxes, table), table.n_rows)
 
     def classify(self, X: Any) -> np.ndarray:
-        """An array of labels, None where the list abstains."""
+        """An array with each row's label, None where the list abstains.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Columns are found by name; an array's are x0, x1, ...
+
+        Examples
+        --------
+        >>> Multibox.from_sql("x0 > 900").classify([[20], [1500]]).tolist()
+        [False, True]
+        """
         answers = self.answers
         native = {type(answer) for answer in answers} in ({int}, {float}, {bool})
         return np.array(answers, dtype=None if native else object).take(self.decide(X))
@@ -153,38 +221,110 @@ class Multibox:
 
     @staticmethod
     def from_sql(sql: str, dialect: str = "duckdb") -> "Multibox":
-        """Read a `CASE` expression, or a bare condition."""
+        """Read rules from SQL.
+
+        Parameters
+        ----------
+        sql : str
+            A `CASE` expression, or a bare condition, which answers True and False.
+        dialect : str
+            "duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery" or "snowflake".
+
+        Examples
+        --------
+        >>> print(Multibox.from_sql("age BETWEEN 18 AND 25").boxes[0])
+        True if age >= 18 and age <= 25
+        """
         from luckybox.rules.sql.reading import from_sql
 
         return from_sql(sql, dialect)
 
     def to_sql(self, dialect: str = "duckdb") -> str:
-        """A `CASE` expression that picks the same rows as `classify`."""
+        """A `CASE` expression that picks the same rows as `classify`.
+
+        Parameters
+        ----------
+        dialect : str
+            "duckdb", "sqlite", "postgres", "mysql", "spark", "bigquery" or "snowflake".
+
+        Examples
+        --------
+        >>> print(Multibox.from_sql("x0 > 900").to_sql("sqlite"))
+        CASE
+          WHEN `x0` > 900 THEN TRUE
+          ELSE FALSE
+        END
+        """
         from luckybox.rules.sql.writing import to_sql
 
         return to_sql(self, dialect)
 
     def to_polars(self) -> "polars.Expr":
-        """A Polars expression that picks the same rows as `classify`."""
+        """A Polars expression, named `prediction`, that picks the same rows as `classify`.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> pl.DataFrame({"x0": [1500]}).select(Multibox.from_sql("x0 > 900").to_polars()).item()
+        True
+        """
         from luckybox.rules.python.dataframes import to_polars
 
         return to_polars(self)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Multibox":
-        """Read a saved `.json` rule file or a `.sql` file. No code is ever run."""
+        """Read saved rules. No code is ever run.
+
+        Parameters
+        ----------
+        path : str or path
+            A `.json` rule file or a `.sql` file.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     Multibox(default="ok").save(f"{folder}/rules.json")
+        ...     print(Multibox.load(f"{folder}/rules.json"))
+        Otherwise: ok
+        """
         from luckybox.rules.rule_file import load
 
         return load(path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a rule file, atomically."""
+        """Write a rule file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in `.sql` gets just the `CASE` expression.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     Multibox.from_sql("x0 > 900").save(f"{folder}/rules.json")
+        """
         from luckybox.rules.rule_file import save
 
         save(self, path)
 
     def plot(self, X: Any, y: Any) -> "Figure":
-        """A Matplotlib figure with a picture of each box on the rows of `X`."""
+        """A Matplotlib figure with a picture of each box.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Columns are found by name; an array's are x0, x1, ...
+        y : array-like
+            Each row's label.
+
+        Examples
+        --------
+        >>> figure = Multibox.from_sql("x0 > 900").plot([[20, 1], [1500, 2]], [False, True])
+        """
         from luckybox.report.figures import plot_boxes
 
         return plot_boxes(self, X, y)

@@ -1,4 +1,4 @@
-"""Files and dataframes in, typed columns out."""
+"""Dataframes and arrays in, typed columns out."""
 
 from luckybox.table.columns import Categories, Column, Dates, Level, Numbers, Table, position
 from luckybox.table.dataset import Dataset, as_dataset

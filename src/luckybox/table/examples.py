@@ -30,7 +30,22 @@ _HOUR = 3_600_000_000
 
 
 def example(name: str = "payments", n_rows: int | None = None, seed: int = 0) -> Dataset:
-    """A built-in table by its name: "payments", "cancer" or "noise"."""
+    """A built-in table with its labels.
+
+    Parameters
+    ----------
+    name : str
+        "payments" has planted fraud, "noise" has no pattern, and "cancer" is real.
+    n_rows : int, optional
+        The size of a generated table.
+    seed : int
+        The same seed gives the same rows.
+
+    Examples
+    --------
+    >>> example("payments", 500).n_rows
+    500
+    """
     generators = {"payments": payments, "noise": noise}
     if name == "cancer":
         if n_rows is not None:

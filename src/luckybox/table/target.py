@@ -102,8 +102,15 @@ class Target:
 def mistakes(truth: Any, predicted: Any, tolerance: float | None = None) -> np.ndarray:
     """Labels for finding where a model fails: "wrong" or "right" for each row, None with no truth.
 
-    With a `tolerance`, both are numbers, and a prediction is wrong when it is further off than that.
+    Parameters
+    ----------
+    truth, predicted : array-like
+        Each row's true value, and the model's.
+    tolerance : float, optional
+        For numbers: a prediction is wrong when it is further off than this.
 
+    Examples
+    --------
     >>> mistakes(["cat", "dog"], ["cat", "cat"]).tolist()
     ['right', 'wrong']
     """

@@ -87,7 +87,10 @@ def _check_outline(kinds: list[TokenType]) -> None:
         raise InputError(f"The SQL {fault}; give one CASE expression or condition.")
     depth = 0
     for kind in kinds:
-        depth += (kind in _OPENERS) - (kind in _CLOSERS)
+        if kind in _OPENERS:
+            depth += 1
+        elif kind in _CLOSERS:
+            depth -= 1
         if depth > MAX_NESTING:
             raise InputError(_TOO_DEEP)
 
