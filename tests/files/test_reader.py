@@ -20,7 +20,6 @@ from luckybox.files.source import Source
 from luckybox.table import as_table
 from luckybox.table.database import connect
 from luckybox.table.read_options import ReadOptions
-from luckybox.table.shuffle import glimpse
 from tests.cells import cells, contents
 from tests.table.test_frames import ARROW
 
@@ -388,7 +387,7 @@ def test_text_is_tidied_alike_in_sql_and_in_python():
         check()
 
 
-def test_a_sample_is_stated_random_and_knows_its_table(tmp_path):
+def test_a_sample_is_stated_and_random(tmp_path):
     labels = [None if row % 10 == 0 else "ab"[row > 4000] for row in range(5000)]
     pq.write_table(pa.table({"x": np.arange(5000), "y": labels}), tmp_path / "t.parquet", row_group_size=500)
     with Source(tmp_path / "t.parquet") as file:
@@ -398,7 +397,6 @@ def test_a_sample_is_stated_random_and_knows_its_table(tmp_path):
         assert cells(sample.labels) == [labels[int(row)] for row in sample.table["x"].values]
         assert np.histogram(sample.table["x"].values, bins=5)[0].min() > 160
         assert contents(sample) == contents(reader.dataset(1000))
-        assert reader.glimpse() == glimpse(reader.dataset())
 
 
 @pytest.mark.parametrize("name", ["table.csv", "table.parquet"])

@@ -45,8 +45,8 @@ def test_bad_examples(text):
 def test_reading_imports_nothing_heavy(tmp_path):
     (tmp_path / "t.csv").write_text("x,c,target\n1,a,yes\n2,b,no\n")
     script = (
-        "import sys; from luckybox.cli.table_args import TableArgs\n"
-        "for table in (None, 'example:cancer', 't.csv'): TableArgs().dataset(table)\n"
+        "import sys; from luckybox.cli.options import TableArgs; from luckybox.rules import Multibox\n"
+        "for table in (None, 'example:cancer', 't.csv'): TableArgs().rows(table, Multibox()).held\n"
         "print({'pandas', 'sklearn', 'polars', 'pyarrow', 'sqlglot'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)

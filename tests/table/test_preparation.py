@@ -5,6 +5,7 @@ import pytest
 
 from luckybox import InputError
 from luckybox.table import mistakes, prepare, screening
+from luckybox.table.screening import leak_notes
 from tests.cells import cells
 
 N = 300
@@ -55,8 +56,8 @@ def test_groups_and_times_follow_the_labelled_rows(frame):
 def test_a_column_that_gives_the_target_away_is_named(frame):
     is_yes = frame.y == "yes"
     leaky = frame.assign(refund=np.where(is_yes, frame.Loss, 0), code=is_yes.map({True: "a", False: "b"}))
-    assert any("Gives the target away: 'refund', 'code'." in note for note in prepare(leaky, "y").notes)
-    assert not any("away" in note for note in prepare(frame, "y").notes)
+    assert any("Gives the target away: 'refund', 'code'." in note for note in leak_notes(prepare(leaky, "y")))
+    assert leak_notes(prepare(frame, "y")) == []
 
 
 @pytest.mark.parametrize(

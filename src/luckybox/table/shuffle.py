@@ -88,12 +88,6 @@ def has_fingerprint(data: Dataset, stored: str) -> bool:
     return any(fingerprint(data, spell)[: max(12, len(stored))] == stored for spell in (ascii, repr))
 
 
-def glimpse(data: Dataset) -> str:
-    """A fingerprint of a few rows: enough to notice the same table coming back, at no cost."""
-    sample = data.take(first_rows(data.n_rows, GLIMPSED_ROWS))
-    return f"{data.n_rows}:{fingerprint(Dataset(sample.table, sample.labels))[:12]}"
-
-
 def _whole(level: Level) -> Level:
     """An ID is 7 in one library's hands and 7.0 in another's."""
     return int(level) if isinstance(level, float) and level.is_integer() else level
