@@ -121,7 +121,7 @@ class Session:
             assert "error" not in edit(studio_on(RULES, TABLE), action="open seal")
         else:
             self.says("check", RULES, TABLE, "--open-seal")
-        shown = studio_on(RULES, TABLE).workspace.snapshot().sealed_certificate
+        shown = studio_on(RULES, TABLE).workspace.snapshot().analysis.sealed_certificate
         assert figures(shown.to_dict()) == figures(expected)
         assert expected["basis"] == "sealed"
         self.is_sealed = False

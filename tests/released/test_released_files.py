@@ -84,7 +84,7 @@ def test_an_undo_history_keeps_its_steps_and_what_the_sealed_rows_said():
     studio = studio_on("drawn.json", "plain.csv")
     snapshot = studio.workspace.snapshot()
     assert [(layer.id, layer.locked) for layer in snapshot.draft.layers] == [("a", True), ("b", False)]
-    assert_same_figures(snapshot.sealed_certificate.to_dict(), "drawn")
+    assert_same_figures(snapshot.analysis.sealed_certificate.to_dict(), "drawn")
     for _ in range(2):
         assert "error" not in edit(studio, action="undo")
     assert len(Multibox.load("drawn.json").boxes) == 1
