@@ -80,13 +80,13 @@ def tidy(
     amount > 500
     """
     certifier = Certifier(data, delta)
-    best = _certified(rules, certifier)
+    best = _certified(rules, data, certifier)
     fixed = [rules.boxes[index] for index in locked]
     editor, blends = _Editor(best, data), _BLENDS
     for round_ in range(_ROUNDS):
         places = [index for index, box in enumerate(best.rules.boxes) if any(box is each for each in fixed)]
         proposals = {editor.edit(best, places, *blend): blend for blend in blends}
-        certified = (_certified(proposal, certifier) for proposal in proposals)
+        certified = (_certified(proposal, data, certifier) for proposal in proposals)
         better = [each for each in certified if each.improves_on(best)]
         if not better:
             break
@@ -98,9 +98,8 @@ def tidy(
     return best.rules
 
 
-def _certified(rules: Multibox, certifier: Certifier) -> _Certified:
-    data, certificate = certifier.data, certifier.certify(rules)
-    totals = data.outcome.totals
+def _certified(rules: Multibox, data: Dataset, certifier: Certifier) -> _Certified:
+    certificate, totals = certifier.certify(rules), data.outcome.totals
     counts = np.zeros((len(totals), len(totals) + 1))
     codes = answer_codes(rules, data)
     for box, code in zip(certificate.boxes, codes, strict=False):
