@@ -10,9 +10,9 @@ from markupsafe import escape
 from luckybox import Box, Condition, InputError, Multibox
 from luckybox.analysis import Analysis
 from luckybox.certificate import Certifier
-from luckybox.report.axis import make_axis
+from luckybox.report.axis import class_colours, make_axis
 from luckybox.report.html import render_report
-from luckybox.report.pictures import lay_out, picture_boxes
+from luckybox.report.pictures import lay_out, named_codes, picture_boxes
 from luckybox.studio.pixels import STEPS, place
 from luckybox.table import Numbers, as_dataset, as_labels, prepare
 from luckybox.table.screening import leak_notes
@@ -126,17 +126,20 @@ def test_the_reports_dots_lie_inside_its_box_exactly_when_their_rows_do(page):
 
 
 def side(column, condition):
-    rows = np.arange(len(column))
-    return lay_out(column, as_labels(rows % 2), rows, Box(1, [condition]), np.random.default_rng(0))
+    rows, box = np.arange(len(column)), Box(1, [condition])
+    axis = make_axis(column, "auto", as_labels(rows % 2), named_codes(column, box))
+    return lay_out(column, axis, rows, box, np.random.default_rng(0))
 
 
 def test_the_report_puts_rows_where_the_studio_does():
     data = as_dataset(*payments(0))
     box = Box("ok", [Condition("amount", ">", 100)])
-    column, rows = data.table["amount"], np.arange(data.n_rows)
-    drawn = place(make_axis(column, "auto", data.labels), (0, 1), data.n_rows, 0) / STEPS
-    reported = lay_out(column, data.labels, rows, box, np.random.default_rng(0)).places
-    assert reported == pytest.approx(drawn, abs=2 / STEPS)
+    axis = make_axis(data.table["amount"], "auto", data.labels)
+    drawn = place(axis, (0, 1), data.n_rows, 0) / STEPS
+    [picture] = picture_boxes([box], data.table, data.labels)
+    reported = np.sort(np.concatenate([each.x for each in picture.classes]))
+    assert reported == pytest.approx(np.sort(drawn), abs=2 / STEPS)
+    assert {each.colour for each in picture.classes} == set(class_colours(data.labels))
 
 
 def test_a_rare_level_that_the_box_names_has_a_band_and_a_tick():

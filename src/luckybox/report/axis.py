@@ -63,6 +63,7 @@ class Axis:
         # Halves, since the distance between two numbers may be too large for a number.
         knots, places = self.stops.repeat(2) / 2, np.column_stack([self.starts, self.ends]).ravel()
         at = np.interp(cells / 2, knots, places, self.gutter + _MARGIN / 2, 1 - _MARGIN / 2)
+        at[np.isinf(cells)] += np.sign(cells[np.isinf(cells)]) * _MARGIN / 4
         nearest = np.searchsorted(self.stops, cells).clip(max=len(self.stops) - 1)
         on_stop = self.stops[nearest] == cells
         return np.where(on_stop, self.starts[nearest], at), np.where(on_stop, self.ends[nearest], at)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import cache
+from itertools import pairwise, product
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -67,7 +68,8 @@ class Picture:
     @property
     def is_crowded(self) -> bool:
         """Whether the ticks along the bottom must be slanted."""
-        return sum(map(len, self.x.ticks.values())) > 48
+        neighbours = pairwise(sorted(self.x.ticks.items()))
+        return any(len(one + other) / 100 > right - left for (left, one), (right, other) in neighbours)
 
 
 def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Iterator[Picture]:
@@ -76,6 +78,7 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
     # Most pictures find rows enough in one sample, and then need not sift the whole table.
     pool = _thinned(np.arange(table.n_rows), labels, 10 * _MOST_DOTS, random)
     colours = dict(enumerate(class_colours(labels)))
+    axis_of = cache(lambda name, named: make_axis(table[name], "auto", labels, named))
     for box in boxes:
         viewed = sorted(box.columns, key=lambda name: not isinstance(table[name], Numbers))[:2]
         others = Box(box.label, [each for each in box.conditions if each.column not in viewed])
@@ -85,7 +88,10 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
             rows if len(rows) > _MOST_DOTS else np.flatnonzero(passing), labels, _MOST_DOTS, random
         )
 
-        laid_out = [lay_out(table[name], labels, rows, box, random) for name in viewed]
+        laid_out = [
+            lay_out(table[name], axis_of(name, named_codes(table[name], box)), rows, box, random)
+            for name in viewed
+        ]
         spread = [Side("", random.uniform(0.04, 0.96, len(rows)), {}, [(0, 1)]) for _ in range(2)]
         x, y = [*laid_out, *spread][:2]
         classes = [
@@ -101,19 +107,29 @@ def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Ite
         yield Picture(x, y, classes, colours.get(labels.code_of.get(box.label, -1), MUTED), caption)
 
 
-def lay_out(column: Column, labels: Categories, rows: Rows, box: Box, random: np.random.Generator) -> Side:
+def named_codes(column: Column, box: Box) -> tuple[int, ...]:
+    """The categories of `column` that `box` lists."""
+    if not isinstance(column, Categories):
+        return ()
+    listed = (
+        value for each in box.conditions if each.is_set and each.column == column.name for value in each.value
+    )
+    return tuple(column.code_of[value] for value in listed if value in column.code_of)
+
+
+def lay_out(column: Column, axis: Axis, rows: Rows, box: Box, random: np.random.Generator) -> Side:
     conditions = [each for each in box.conditions if each.column == column.name]
-    listed = [value for each in conditions if each.is_set for value in each.value]
     if isinstance(column, Categories):
-        named = [column.code_of[value] for value in listed if value in column.code_of]
-        axis, cells = make_axis(column, "auto", labels, named), column.codes[rows]
+        cells: NDArray = column.codes[rows]
         others = np.setdiff1d(np.arange(len(column.levels)), axis.codes)[:1]
         probes: Column = replace(column, codes=np.array([*axis.codes, *others], dtype=np.int32))
         cuts = np.array([axis.gutter, *axis.starts[1:], 1])
-        ticks = _spaced(axis, _level_ticks(axis, column, named), 0.045)
+        ticks = _spaced(axis, _level_ticks(axis, column, named_codes(column, box)), 0.045)
     else:
-        axis, cells = make_axis(column, "auto", labels), column.values[rows]
-        listed = [value for value in listed if not isinstance(value, str)]
+        cells = column.values[rows]
+        listed = [
+            value for each in conditions if each.is_set for value in each.value if not isinstance(value, str)
+        ]
         marks = np.unique([*(position(each.value) for each in conditions if each.is_edge), *listed])
         # A probe for each mark, and for the stretch on either side of it. A listed value needs some width.
         probes = replace(
@@ -159,6 +175,8 @@ def _level_ticks(axis: Axis, column: Categories, named: Sequence[int]) -> list[t
 
 
 def _date_ticks(axis: Axis) -> list[tuple[float, str]]:
+    if len(axis.stops) == 1:
+        return [(axis.stops[0], f"{dates.num2date(axis.stops[0] / _MICROSECONDS_A_DAY):%Y-%m-%d}")]
     locator = dates.AutoDateLocator(minticks=2, maxticks=6)
     days = locator.tick_values(*dates.num2date(axis.stops[[0, -1]] / _MICROSECONDS_A_DAY + [0, 1e-4]))
     texts = dates.AutoDateFormatter(locator).format_ticks(list(days))
@@ -166,17 +184,19 @@ def _date_ticks(axis: Axis) -> list[tuple[float, str]]:
 
 
 def _number_ticks(axis: Axis) -> list[tuple[float, str]]:
-    if axis.scale == "linear":
-        extent = axis.stops[[0, -1]].clip(-1e300, 1e300)  # beyond that, the locator overflows
-        values = list(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole).tick_values(*extent))
+    stops = axis.stops
+    if axis.scale == "linear" and 1e-100 < np.abs(stops).max() < 1e100:  # the locator fails on extreme sizes
+        locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole)
+        values = list(locator.tick_values(stops[0], stops[-1]))
     else:
         # Values with a wide band, then powers of ten, then the stops with ever more digits.
-        stops = axis.stops[np.abs(axis.stops) >= 1] if axis.whole else axis.stops
-        values = [*axis.stops[axis.ends - axis.starts > 0.04], 0.0]
+        values = [*stops[axis.ends - axis.starts > 0.04], 0.0]
+        stops = stops[np.abs(stops) >= 1] if axis.whole else stops
         if axis.scale == "log":
             values += [np.sign(stop) * 10 ** np.floor(np.log10(abs(stop))) for stop in stops if stop]
         values += [float(f"{stop:.{digits}g}") for digits in (1, 2, 4, 10) for stop in stops]
-    return [(value, f"{value:z,.10g}") for value in dict.fromkeys(values)]
+    style = "z,.0f" if axis.whole and np.abs(axis.stops).max() < 1e18 else "z,.10g"
+    return [(value, format(value, style)) for value in dict.fromkeys(values)]
 
 
 def _thinned(rows: Rows, labels: Categories, count: int, random: np.random.Generator) -> Rows:
