@@ -87,7 +87,7 @@ def new(
         cover=cover,
         as_printed=as_printed,
     )
-    analysis = Analysis.begin(table_args.rows(table, Multibox()), seal=0)
+    analysis = Analysis.look(table_args.rows(table, Multibox()), Multibox())
     note_rows(analysis)
     data = analysis.visible
     drawn = draw_pairs(data, settings, column or ())

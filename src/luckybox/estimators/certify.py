@@ -11,9 +11,8 @@ from luckybox.certificate import Certificate, Claim, wording
 from luckybox.certificate.claims import LIST
 from luckybox.errors import InputError
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
-from luckybox.guards.seal import closed_seal
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.table import Dataset, Numbers, Table, as_dataset, as_labels, as_table
+from luckybox.table import Numbers, Table, as_dataset, as_labels, as_table
 from luckybox.words import percent_up
 
 _USE_FRESH_ROWS = "certify it on rows that it has not seen, with fresh=True."
@@ -107,12 +106,7 @@ def certify(
         return certify_tree(chosen(model), rules, data, delta)
     if fresh:
         return Analysis.fresh(data, rules, delta).certify()
-    return looking_at(rules, data, delta).certify()
-
-
-def looking_at(rules: Multibox, data: Dataset, delta: float = 0.05) -> Analysis:
-    """An analysis that minds a closed seal, and never makes one."""
-    return Analysis.begin(data, rules, None if closed_seal(rules) else 0, delta)
+    return Analysis.look(data, rules, delta).certify()
 
 
 def as_multibox(model: Any, X: Any) -> Multibox | None:

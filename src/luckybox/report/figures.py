@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from luckybox.estimators.certify import looking_at
+from luckybox.analysis import Analysis
 from luckybox.guards.seal import closed_seal
 from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import INK, MUTED, colour, literal, new_figure
@@ -40,7 +40,7 @@ def plot_boxes(rules: Multibox, X: Any, y: Any) -> Figure:
 def _unsealed(rules: Multibox, X: Any, y: Any) -> Dataset:
     """The columns that the boxes test, on the rows that may be looked at."""
     table = X if closed_seal(rules) else as_table(X, rules.columns)
-    seen = looking_at(rules, as_dataset(table, y)).visible
+    seen = Analysis.look(as_dataset(table, y), rules).visible
     return Dataset(rules.table(seen.table), seen.labels)
 
 

@@ -69,7 +69,7 @@ class Picture:
     def is_crowded(self) -> bool:
         """Whether the ticks along the bottom must be slanted."""
         neighbours = pairwise(sorted(self.x.ticks.items()))
-        return any(len(one + other) / 100 > right - left for (left, one), (right, other) in neighbours)
+        return any(len(f"{one} {other}") / 100 > right - left for (left, one), (right, other) in neighbours)
 
 
 def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Iterator[Picture]:

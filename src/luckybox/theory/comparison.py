@@ -8,11 +8,12 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from luckybox import bounds
+from luckybox.analysis import Analysis
 from luckybox.bounds import Bound
 from luckybox.certificate import Certificate
 from luckybox.certificate.price import Pricer, bill
 from luckybox.errors import InputError, unknown
-from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify, chosen, looking_at
+from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify, chosen
 from luckybox.estimators.tree import is_tree, log2_growth
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, as_dataset
@@ -116,7 +117,7 @@ def compare_bounds(
         )
     seen = _Seen(certificate.error, certificate.coverage, delta)
     if rules is not None:
-        entries = dict(_of_list(rules, looking_at(rules, as_dataset(X, y)).visible, seen, chosen(model)))
+        entries = dict(_of_list(rules, Analysis.look(as_dataset(X, y), rules).visible, seen, chosen(model)))
     elif hasattr(model, "machine_"):
         entries = dict(_of_svm(model.machine_, certificate.n_rows, delta))
     else:
