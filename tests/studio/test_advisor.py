@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 import pytest
-from luckybox.analysis import Analysis
 
-from luckybox import Multibox, search
+from luckybox import Multibox, goals, search
+from luckybox.analysis import Analysis
 from luckybox.rules import rule_file
 from luckybox.studio import jobs
 from luckybox.table import prepare
@@ -79,13 +79,24 @@ def test_a_whole_list_keeps_locked_boxes(client, goal):
 def test_a_whole_list_on_locked_boxes_is_the_one_that_fit_keep_gives(frame, data, path, tmp_path, run):
     frame.to_parquet(table := tmp_path / "table.parquet")
     client = Client.of(data, path)
-    client.edit("paste", sql="a > 5")  # mostly wrong, so a search would gain by covering it up
+    client.edit("paste", sql="gap IS NULL AND a < 7")
     client.edit("lock", layer=client.state["layers"][0]["id"])
     run("fit", table, "--target", "y", "--keep", path, "--max-conditions", 4, "--out", tmp_path / "kept.json")
     client.edit("accept", rules=client.advice("list", size=4)["proposals"][0]["rules"])
     assert Multibox.load(path) == Multibox.load(tmp_path / "kept.json")
-    [locked] = [layer for layer in client.state["layers"] if layer["locked"]]
-    assert locked["figures"]["rows"] == f"{(frame['a'] > 5).sum():,}"
+
+
+@pytest.mark.parametrize(("goal", "most_flagged"), [("accuracy", 1), ("catch", 0.25)])
+def test_a_locked_box_that_is_mostly_wrong_is_not_covered_up(client, data, goal, most_flagged):
+    client.edit("paste", sql="a < 2")
+    client.edit("lock", layer=client.state["layers"][0]["id"])
+    [before] = client.edit("set goal", name=goal, share=most_flagged)["state"]["layers"]
+    [proposal] = client.advice("list", size=4)["proposals"]
+    *others, after = client.edit("accept", rules=proposal["rules"])["state"]["layers"]
+    assert (after["id"], after["figures"]["rows"]) == (before["id"], before["figures"]["rows"])
+    assert others
+    flagged = goals.answers(rule_file.from_json(proposal["rules"]), data) == data.outcome.code("bad")
+    assert flagged.mean() <= most_flagged
 
 
 def test_the_goal_and_the_columns_left_out_are_remembered_shown_and_used(data, path):
@@ -104,7 +115,7 @@ def test_the_goal_and_the_columns_left_out_are_remembered_shown_and_used(data, p
             assert "gap" not in used(proposal)
             assert (rule_file.from_json(proposal["rules"]).decide(data.table) >= 0).mean() <= 0.06
     client.edit("leave out", columns=[])
-    assert "gap" in used(client.advice("next box")["proposals"][0])
+    assert any("gap" in columns(view) for view in client.advice("views")["views"])
     client.edit("undo")
     assert Multibox.load(path).origin.left_out == ("gap",)
 

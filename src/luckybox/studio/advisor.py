@@ -8,14 +8,15 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from luckybox.analysis import Analysis
-from luckybox.rules import rule_file
+from luckybox.goals import Goal, Payoffs, answers
+from luckybox.rules import Multibox, rule_file
 from luckybox.rules.provenance import Provenance
 from luckybox.studio import Json, Message
 from luckybox.studio.describe import describe_box, score
@@ -23,6 +24,7 @@ from luckybox.studio.edits import label_at
 from luckybox.studio.jobs import Progress
 from luckybox.studio.viewer import Viewer
 from luckybox.studio.workspace import Snapshot
+from luckybox.table import Dataset
 from luckybox.words import counted
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ def advise(snapshot: Snapshot, viewer: Viewer, question: Question, progress: Pro
     _prepare(progress)
     if question.topic in ("size curve", "box curve"):
         return _curve(snapshot.analysis, viewer, question, progress)
-    text, proposed = _propose(snapshot, question, progress)
+    text, proposed = _propose(snapshot, viewer, question, progress)
     return {"text": text, "proposals": [_proposal(proposed)] if proposed else []}
 
 
@@ -75,7 +77,9 @@ def best_views(snapshot: Snapshot, viewer: Viewer, within: str | None, progress:
     return {"views": views}
 
 
-def _propose(snapshot: Snapshot, question: Question, progress: Progress) -> tuple[str, Analysis | None]:
+def _propose(
+    snapshot: Snapshot, viewer: Viewer, question: Question, progress: Progress
+) -> tuple[str, Analysis | None]:
     analysis, rules = snapshot.analysis, snapshot.rules
     locked = [place for place, layer in enumerate(snapshot.draft.shown) if layer.locked]
     if question.topic == "tidy":
@@ -94,8 +98,43 @@ def _propose(snapshot: Snapshot, question: Question, progress: Progress) -> tupl
     if keep:
         analysis = analysis.with_boxes(replace(rules, boxes=[rules.boxes[place] for place in locked]))
     fitted = analysis.fit(max_conditions=size, keep=keep, n_jobs=_THREADS, progress=progress)
-    besides = " besides your locked boxes" if keep else ""
-    return f"At most {counted(size, 'condition')}{besides}, for {fitted.goal}.", fitted
+    if not keep:
+        return f"At most {counted(size, 'condition')}, for {fitted.goal}.", fitted
+    unburied = _unburied(fitted, len(locked), viewer.data, size, progress)
+    fitted = fitted.with_boxes(replace(unburied, derived=rules.derived))
+    return f"At most {counted(size, 'condition')} besides your locked boxes, for {fitted.goal}.", fitted
+
+
+def _unburied(fitted: Analysis, n_locked: int, data: Dataset, size: int, progress: Progress) -> Multibox:
+    """A fit places new boxes over the kept ones, but locked boxes must go on deciding all their rows."""
+    from luckybox import search
+
+    rules = replace(fitted.rules, derived=None)  # `data` has those columns
+    locked = replace(rules, boxes=rules.boxes[:n_locked])
+    held = locked.decide(data.table) >= 0
+    if (rules.decide(data.table)[held] < n_locked).all():
+        return rules
+    lifted = replace(rules, boxes=[*rules.boxes[n_locked:], *locked.boxes])
+    if (answers(lifted, data) == answers(rules, data)).all():
+        return lifted
+    if held.all():
+        return locked
+    # Some new boxes only overrule the locked ones, so the other rows are searched alone.
+    payoffs, inside, others = fitted.choose_goal()[0].payoffs(data), data.take(held), data.take(~held)
+    spare = payoffs.totals(inside, answers(locked, inside))[1] / others.outcome.totals.sum()
+    goal, start = _GivenPayoffs(replace(payoffs, slack=payoffs.slack + spare)), replace(rules, boxes=[])
+    found = search.fit(others, max_conditions=size, goal=goal, keep=start, n_jobs=_THREADS, progress=progress)
+    return replace(found, boxes=[*found.boxes, *locked.boxes])
+
+
+@dataclass(frozen=True)
+class _GivenPayoffs(Goal):
+    """A whole table's goal, for a search of some of its rows."""
+
+    given: Payoffs
+
+    def payoffs(self, data: Dataset) -> Payoffs:
+        return self.given
 
 
 def _curve(analysis: Analysis, viewer: Viewer, question: Question, progress: Progress) -> Json:
