@@ -102,8 +102,9 @@ class Multibox:
             (box.label, [(c.column, c.op, str(c.value), c.or_missing) for c in box.conditions])
             for box in self.boxes
         ]
-        derived: list[Any] = list(self.derived.derivations) if self.derived else []
-        meaning = [boxes, self.default, *(list(map(astuple, derived)) or [None])]
+        derivations: Sequence[Any] = self.derived.derivations if self.derived else ()
+        derived: list[Any] = [astuple(each) for each in derivations] if derivations else [None]
+        meaning = [boxes, self.default, *derived]
         return sha256(repr(meaning).encode()).hexdigest()[:16]
 
     @property

@@ -3,6 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -78,7 +79,7 @@ class Exporter(ABC, Generic[Test]):
             listed = Condition(name, "in" if let_in else "not in", texts) if texts else None
             return [self.plain(listed)] if listed and passes != let_in else []
 
-        values: list[float] | list[datetime] = markers.moments if kind == "dates" else markers.numbers
+        values: Sequence[float | datetime] = markers.moments if kind == "dates" else markers.numbers
         probes = (Dates if kind == "dates" else Numbers)(name, np.array(list(map(position, values))))
         passing = condition.bind(probes)(slice(None))
         misread = [value for value, passes in zip(values, passing, strict=True) if passes != let_in]
