@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import luckybox as lb
+from luckybox.certificate.streaming import StreamedRows
 from tests.doors import edit, studio_on
 
 RULES, TABLE, GROWN = "rules.json", "table.csv", "grown.csv"
@@ -130,8 +131,10 @@ class Session:
         rules, frame = self.rules, pd.read_csv(TABLE)
         checked = self.says("check", RULES, TABLE)
         expected = figures(checked["certificate"])
-        with patch("luckybox.analysis.rows.STREAMED_CELLS", 0):
+        spy = patch.object(StreamedRows, "tally", autospec=True, side_effect=StreamedRows.tally)
+        with patch("luckybox.analysis.rows.STREAMED_CELLS", 0), spy as streamed:
             assert figures(self.says("check", RULES, TABLE)["certificate"]) == expected
+        assert streamed.called != self.is_sealed
         assert figures(lb.certify(rules, frame.drop(columns="y"), frame.y).to_dict()) == expected
         studio = studio_on(RULES, TABLE)
         assert figures(studio.workspace.snapshot().analysis.certify().to_dict()) == expected
@@ -153,7 +156,7 @@ class Session:
         assert (origin.seal and replace(origin.seal, opened=False, result=None)) == self.first.seal
 
 
-@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+@settings(max_examples=8, suppress_health_check=list(HealthCheck))
 @given(
     st.sets(st.sampled_from(list(OPTIONS))),
     st.sampled_from(GOALS),

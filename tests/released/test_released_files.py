@@ -38,7 +38,7 @@ def checked(run, *arguments):
 
 
 def assert_same_figures(certificate, name):
-    assert [box["class_rows"] for box in certificate["boxes"]] == FIGURES[name]["class_rows"]
+    assert [list(box["class_rows"]) for box in certificate["boxes"]] == FIGURES[name]["class_rows"]
     assert certificate["n_rows"] == FIGURES[name]["n_rows"]
     assert certificate["error"] == pytest.approx(FIGURES[name]["error"])
     if name not in ("group", "sample_group", "copies"):  # there, another random row stands for each group
