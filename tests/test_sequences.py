@@ -131,7 +131,7 @@ class Session:
         rules, frame = self.rules, pd.read_csv(TABLE)
         checked = self.says("check", RULES, TABLE)
         expected = figures(checked["certificate"])
-        spy = patch.object(StreamedRows, "tally", autospec=True, side_effect=StreamedRows.tally)
+        spy = patch.object(StreamedRows, "count", autospec=True, side_effect=StreamedRows.count)
         with patch("luckybox.analysis.rows.STREAMED_CELLS", 0), spy as streamed:
             assert figures(self.says("check", RULES, TABLE)["certificate"]) == expected
         assert streamed.called != self.is_sealed
