@@ -3,9 +3,9 @@ from contextlib import ExitStack
 import numpy as np
 import pandas as pd
 import pytest
-from luckybox.analysis import Analysis
 
 from luckybox import Multibox
+from luckybox.analysis import Analysis
 from luckybox.studio.workspace import Workspace
 from luckybox.table import prepare
 from tests.studio.driving import Driver, served
@@ -45,10 +45,10 @@ def open_studio(page, path):
     """Serve a table whose target is `y`, and drive its page."""
     with ExitStack() as stack:
 
-        def open_studio(table, sql=None, **options):
+        def open_studio(table, sql=None, title="", **options):
             rules = Multibox.from_sql(sql) if sql else Multibox()
             url = stack.enter_context(
-                served(Workspace(Analysis.begin(prepare(table, "y"), rules, **options), path))
+                served(Workspace(Analysis.begin(prepare(table, "y"), rules, **options), path, title=title))
             )
             return Driver.open(page, url)
 

@@ -74,7 +74,8 @@ def test_the_screen_the_report_and_check_agree(draw, run, path, tmp_path, sample
     if seal == "opened":
         client.edit("open seal")
     state, report = client.job("count all")["state"], html.unescape(client.job("report")["text"])
-    checked = json.loads(run("check", path, tmp_path / "table.parquet", "--json")[1])["certificate"]
+    again = ["--open-seal"] if seal == "opened" else []  # shows the stored result
+    checked = json.loads(run("check", path, tmp_path / "table.parquet", "--json", *again)[1])["certificate"]
     assert state["certificate"]["lines"] == checked["lines"][1:]
     assert all(line in report for line in checked["lines"][1:])
     assert state["layers"][0]["figures"]["rows"] == f"{checked['boxes'][0]['rows']:,.0f}"
@@ -90,5 +91,5 @@ def test_a_seal_hides_neither_the_notes_on_reading_nor_a_leak(draw, frame, tmp_p
         tmp_path / "table.parquet"
     )
     notes = " ".join(draw("--seal", 0.2).state["notes"])
-    assert "gives the target away" in notes
-    assert "5 rows" in notes
+    assert "Gives the target away: 'copy'" in notes
+    assert "Read 1,995 rows" in notes

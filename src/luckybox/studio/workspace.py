@@ -116,7 +116,7 @@ class Workspace:
             return snapshot
 
     def final_certificate(self, snapshot: Snapshot) -> Certificate | None:
-        """The one that `check` gives, unless that has yet to be counted."""
+        """What the seal said of this list, or else the one on every row once that has been counted."""
         if sealed := snapshot.analysis.sealed_certificate:
             return sealed
         if snapshot.analysis.counts_more:
