@@ -256,3 +256,21 @@ def test_the_choice_of_derived_columns_is_paid_for():
     rules = Multibox([Box(1, [Condition("x", ">", 1)])], 0, Derived([graph]))
     expected = twin.certificate(rules, table, labels, extra_bits=3.0, n_columns=3)
     assert_agrees(certify(rules, pa.table(table), labels), expected)
+
+
+def test_each_claim_names_what_its_bound_is_about():
+    rules = Multibox([Box(k, [Condition("x", ">", k)]) for k in (1, 2)], 0)
+    table, labels = stripes(150, 3, 0.1)
+    expected = twin.certificate(rules, table, labels)
+    paths = {
+        ("list", "coverage"): "coverage_lower",
+        ("box 1", "precision"): "boxes[0].precision_lower",
+        ("box 2", "precision"): "boxes[1].precision_lower",
+        ("default", "precision"): "default.precision_lower",
+        **{(f"class {k}", "recall"): f"classes[{k}].recall_lower" for k in range(3)},
+    }
+    claims = {(claim.scope, claim.measure): claim for claim in check(rules, table, labels).claims}
+    assert claims.pop(("list", "error")).upper == pytest.approx(expected["error_upper"])
+    assert {name: claim.lower for name, claim in claims.items()} == pytest.approx(
+        {name: expected[path] for name, path in paths.items()}
+    )
