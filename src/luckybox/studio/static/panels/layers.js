@@ -52,7 +52,7 @@ export function layersPanel(session) {
       "p.basis.muted",
       { key: "basis", "data-testid": "basis" },
       `The search aims at ${state.goal.text}.`,
-      state.figure_rows && ` These figures are from ${state.figure_rows}.`,
+      state.figure_rows && ` The figures below are from ${state.figure_rows}.`,
     ),
     h(
       "ol.layers",
