@@ -1,7 +1,7 @@
 """The studio in a notebook: the same page and workspace, over the kernel's own channel. No port is opened."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -53,7 +53,7 @@ def draw(
     group: Any = None,
     time: Any = None,
     independent: bool = False,
-    leave_out: Iterable[str] = (),
+    leave_out: Collection[str] = (),
     delta: float = 0.05,
     drop_seal: bool = False,
 ) -> StudioWidget:
@@ -73,7 +73,7 @@ def draw(
         What related rows have in common, and when each row happened. By default, what the rules remember.
     independent : bool
         Whether the rows are known to be independent, even if some look alike.
-    leave_out : iterable of str
+    leave_out : list of str
         Columns to keep from the gallery and the search, besides those that the rules remember.
     delta : float
         The chance that a bound fails.
