@@ -232,7 +232,7 @@ def goal_to_json(goal: Goal) -> dict[str, Any] | None:
 def goal_from_json(saved: Mapping[str, Any]) -> Goal:
     try:
         fields = {key: dict(value) if isinstance(value, list) else value for key, value in saved.items()}
-        return _NAMED[fields.pop("name")](**fields)
+        return _NAMED[str(fields.pop("name"))](**fields)
     except (KeyError, TypeError, ValueError):
         raise InputError(f"The rule file's goal is damaged ({saved}); restore it from a copy.") from None
 

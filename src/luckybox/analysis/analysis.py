@@ -1,6 +1,6 @@
 """One analysis, one answer: the rows, the rules, the goal and the seal, and all that is done with them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +73,7 @@ class Analysis:
         seal: float | None = None,
         delta: float = 0.05,
         drop_seal: bool = False,
-        leave_out: Collection[str] = (),
+        leave_out: Iterable[str] = (),
         **roles: Any,
     ) -> "Analysis":
         """`begin`, on a dataframe or an array. `roles` are `group`, `time` and `independent`."""
@@ -122,7 +122,7 @@ class Analysis:
     @property
     def notes(self) -> list[str]:
         """What the user should know of how the table was read, and of what the rules remembered."""
-        notes = list(self.rows.notes)
+        notes = list(self.visible.notes if sealing.closed_seal(self.rules) else self.rows.notes)
         if self.rows.is_loaded and self.basis == "seen":
             notes += leak_notes(self.visible)
         origin = self.rules.origin

@@ -1,6 +1,6 @@
 """From a tally and a price to bounds that hold for every list at once, and to the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import log2
@@ -16,7 +16,10 @@ from luckybox.certificate.tally import Evidence, Tally
 from luckybox.rules import Multibox
 
 # An edit leaves most boxes' counts as they were.
-_BOUNDS = {"lower": lru_cache(maxsize=4096)(bounds.lower), "upper": bounds.upper}
+_BOUNDS: dict[str, Callable[..., float]] = {
+    "lower": lru_cache(maxsize=4096)(bounds.lower),
+    "upper": bounds.upper,
+}
 
 
 @dataclass(frozen=True)

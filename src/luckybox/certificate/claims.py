@@ -79,5 +79,5 @@ def questions(rules: Multibox, tally: Tally) -> Iterator[Question]:
         yield Question(scope, "precision", hits, rows, "lower", BUDGET["precision"], payer=region)
 
     for code, label in enumerate(tally.classes):
-        hits, rows = (right[:, code], code), (slice(None), code)
-        yield Question(class_scope(label), "recall", hits, rows, "lower", BUDGET["recall"] / n_classes)
+        found, held = (right[:, code], code), (slice(None), code)
+        yield Question(class_scope(label), "recall", found, held, "lower", BUDGET["recall"] / n_classes)

@@ -13,14 +13,14 @@ from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level, Numbers, Table
 from luckybox.table.screening import check_class_count
 
-Cells = tuple[Any, Any]
+Cells = tuple[Any, ...]
 """Some cells of a tally, as NumPy indices of their regions and their classes."""
 
 
 @dataclass(frozen=True)
 class Tally:
     classes: Sequence[Level]
-    counts: NDArray[np.int64] | NDArray[np.float64]
+    counts: NDArray
     """`[region, class]`. The regions are the boxes in the order placed, and then the rows in no box."""
     fallbacks: NDArray[np.int64] | None = None
     """`[box, answer, truth]`: what the rows of a box would be told without it. Index 0 is the box's own

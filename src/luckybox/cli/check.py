@@ -81,7 +81,7 @@ def check(
     for line in () if as_json else [*below, *(watched.lines if watched else ())]:
         say(line)
     if report:
-        _write_report(report, rules, analysis and analysis.visible, certificate)
+        _write_report(report, rules, analysis.visible if analysis else None, certificate)
     if watched and watched.alarm:
         raise typer.Exit(ALARM)
 

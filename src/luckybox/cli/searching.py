@@ -68,7 +68,7 @@ def fit(
     """Find short rules for a table, and say whether they are real or luck."""
     analysis = _begin(table, table_args, keep, out, delta, seal)
     goal = table_args.named_goal(analysis.visible)
-    limits = {"max_conditions": max_conditions, "max_boxes": max_boxes}
+    limits: dict[str, Any] = {"max_conditions": max_conditions, "max_boxes": max_boxes}
     with searching("Searching") as report:
         found = analysis.fit(
             goal, keep=bool(keep), **limits, seed=seed, effort=effort, n_jobs=jobs, progress=report

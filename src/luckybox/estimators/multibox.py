@@ -91,7 +91,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         data = as_dataset(X, y, sample_weight=sample_weight, groups=groups)
         _check_classes(data)
         data, goal = screen(data), self._goal()
-        limits = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
+        limits: dict[str, Any] = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
         analysis = Analysis.begin(data, delta=self.delta).fit(
             goal, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs
         )

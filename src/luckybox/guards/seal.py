@@ -10,7 +10,7 @@ from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Seal
 from luckybox.table import Categories, Dataset, Table
-from luckybox.table.screening import useless_columns
+from luckybox.table.screening import screen, with_summary
 from luckybox.table.shuffle import fingerprint, first_rows, has_fingerprint, sealed_rows
 
 TIME_FRACTION = 0.2
@@ -66,7 +66,10 @@ def visible_rows(seal: Seal, table: Dataset) -> Dataset:
     seen = table.take(~_is_sealed(seal, table))
     columns = (column.compact() if isinstance(column, Categories) else column for column in seen.table)
     seen = replace(seen, table=Table(columns, seen.n_rows), labels=seen.labels.compact())
-    return replace(seen, left_out=seen.left_out.union(*useless_columns(seen).values()))
+    notes = tuple(note for note in seen.notes if note not in seen.findings)
+    roles = frozenset(column.name for column in (seen.groups, seen.times) if column is not None)
+    rescreened = screen(with_summary(replace(seen, notes=notes, left_out=roles)))
+    return replace(rescreened, left_out=rescreened.left_out | seen.left_out)
 
 
 def unseen_rows(seal: Seal, table: Dataset) -> Dataset:

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from luckybox.goals import Floats
 from luckybox.table import Categories, Dataset
+from luckybox.table.hashing import row_hashes
 
 Indices = NDArray[np.intp]
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,23 +64,11 @@ def _quotas(sizes: Floats, limit: int) -> Indices:
 
 
 def _all_rows(data: Dataset, counted: bool) -> SearchSample:
-    rows = np.argsort(_row_hashes(data), kind="stable")
+    # Sorting by hashes shuffles the rows, the same way whatever their order and their unused levels.
+    columns = (each.compact() if isinstance(each, Categories) else each for each in data.features)
+    rows = np.argsort(row_hashes([data.labels.compact(), *columns], data.n_rows), kind="stable")
     weights = np.ones(data.n_rows) if data.weights is None else data.weights[rows]
     if counted:
         rows = np.repeat(rows, weights.astype(np.intp))
         weights = np.ones(len(rows))
     return SearchSample(rows, data.labels.codes[rows], weights, share=1.0)
-
-
-def _row_hashes(data: Dataset) -> NDArray[np.uint64]:
-    """Sorting by these shuffles the rows, the same way whatever order they came in."""
-    hashes = np.zeros(data.n_rows, dtype=np.uint64)
-    for column in [data.labels, *data.features]:
-        if isinstance(column, Categories):
-            cells = np.append(np.cumsum(column.counts > 0), 0)[column.codes].astype(np.uint64)
-        else:
-            cells = np.where(column.missing(), np.nan, column.values).view(np.uint64)
-        hashes += cells
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= _MIX
-    return hashes

@@ -30,6 +30,8 @@ class Dataset:
     """Columns that no search or view should use."""
     notes: tuple[str, ...] = ()
     """What the user should know about how the table was read."""
+    findings: frozenset[str] = frozenset()
+    """Those of the notes that tell of the cells, and so must be made anew when rows are sealed."""
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.table}, with the target {self.labels.name!r}>"

@@ -15,6 +15,7 @@ from luckybox.table.screening import (
     listing,
     screen,
     useless_columns,
+    with_summary,
 )
 from luckybox.table.target import Target, find_column
 
@@ -76,7 +77,7 @@ def assemble(
     if learning:
         check_target(data.labels)
     check_class_count(labels.name, len(data.labels.levels))
-    data = replace(data, notes=(_summary(data), *data.notes))
+    data = with_summary(data)
     if not learning:  # nothing is searched, but an ID left among the features would hide copied rows
         return replace(data, left_out=data.left_out.union(*useless_columns(data).values()))
     screened = screen(data)
@@ -99,9 +100,3 @@ def as_times(times: Any, n_rows: int) -> Numbers:
             f"The table has {n_rows:,} rows but there are {len(column):,} times; they must match."
         )
     return column
-
-
-def _summary(data: Dataset) -> str:
-    """It gives no figure about the labels, since some rows may be about to be sealed."""
-    labels = data.labels
-    return f"Read {data.table}. The target, {labels.name}, has the labels {listing(labels.levels)}."

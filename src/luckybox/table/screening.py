@@ -60,8 +60,16 @@ def screen(data: Dataset) -> Dataset:
     """`data` with empty, constant and ID-like columns left out, and notes on those and on odd columns."""
     useless = useless_columns(data)
     data = replace(data, left_out=data.left_out.union(*useless.values()))
-    notes = left_out_notes(useless)
-    return replace(data, notes=(*data.notes, *notes, *_look_alike_notes(data)))
+    notes = [*left_out_notes(useless), *_look_alike_notes(data)]
+    return replace(data, notes=(*data.notes, *notes), findings=data.findings.union(notes))
+
+
+def with_summary(data: Dataset) -> Dataset:
+    """`data` with a first note that says what it holds."""
+    summary = (
+        f"Read {data.table}. The target, {data.labels.name}, has the labels {listing(data.labels.levels)}."
+    )
+    return replace(data, notes=(summary, *data.notes), findings=data.findings | {summary})
 
 
 def left_out_notes(useless: dict[str, list[str]]) -> list[str]:
