@@ -247,7 +247,9 @@ def test_copied_rows_get_the_bounds_of_one_row_each():
     copies = pa.table({name: cells * 5 for name, cells in table.items()})
     expected = twin.certificate(rules, table, labels, fresh=True)
     for groups in (None, list(range(100)) * 5):
-        assert_agrees(certify(rules, copies, labels * 5, fresh=True, groups=groups), only_bounds(expected))
+        certificate = certify(rules, copies, labels * 5, fresh=True, groups=groups)
+        assert_agrees(certificate, only_bounds(expected))
+        assert certificate.boxes[0].bits_earned == pytest.approx(expected["boxes[0].bits_earned"])
 
 
 def test_the_choice_of_derived_columns_is_paid_for():
