@@ -92,4 +92,5 @@ def test_a_seal_hides_neither_the_notes_on_reading_nor_a_leak(draw, frame, tmp_p
     )
     notes = " ".join(draw("--seal", 0.2).state["notes"])
     assert "Gives the target away: 'copy'" in notes
-    assert "Read 1,995 rows" in notes
+    assert "Read 1,596 rows" in notes  # the unsealed four fifths
+    assert ": 5." in notes  # the rows with no label
