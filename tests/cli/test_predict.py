@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from luckybox import Box, Condition, Multibox
 from luckybox.files.predictions import write_predictions
 from luckybox.files.source import Source
+from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
 
 RULES = "CASE WHEN amount > 900 AND zip IN ('02134', '10001') THEN 'fraud' ELSE 'ok' END"
@@ -176,7 +177,7 @@ def test_a_parquet_column_of_the_wrong_kind_is_refused(run, tmp_path):
 def test_rules_with_graph_features(predict):
     embedding = Embedding(("x",), ("graph",), (1.0,), ((0.0,), (4.0,)), ((-1.0,), (1.0,)))
     boxes = [Box("far", [Condition("graph", ">", 0)]), Box("odd", [Condition("c", "in", ["b"])])]
-    out = predict("x,c\n1,a\n3,a\n,a\n3,b\n", rules=Multibox(boxes, None, embedding))[1]
+    out = predict("x,c\n1,a\n3,a\n,a\n3,b\n", rules=Multibox(boxes, None, Derived([embedding])))[1]
     assert answers(out) == ["", "far", "", "odd"]
 
 

@@ -60,9 +60,12 @@ class Axis:
             band_of = np.full(len(self.column.levels) + 1, len(self.stops) - 1)
             band_of[list(self.codes)] = np.arange(len(self.codes))
             return self.starts[band_of[cells]], self.ends[band_of[cells]]
-        # Halves, since the distance between two numbers may be too large for a number.
-        knots, places = self.stops.repeat(2) / 2, np.column_stack([self.starts, self.ends]).ravel()
-        at = np.interp(cells / 2, knots, places, self.gutter + _MARGIN / 2, 1 - _MARGIN / 2)
+        # Scaled to about 1, since a distance or a slope may be too large for a number.
+        shift = -np.frexp(np.abs(self.stops).max())[1]
+        with np.errstate(over="ignore"):
+            scaled, knots = np.ldexp(cells, shift), np.ldexp(self.stops, shift).repeat(2)
+        places = np.column_stack([self.starts, self.ends]).ravel()
+        at = np.interp(scaled, knots, places, self.gutter + _MARGIN / 2, 1 - _MARGIN / 2)
         at[np.isinf(cells)] += np.sign(cells[np.isinf(cells)]) * _MARGIN / 4
         nearest = np.searchsorted(self.stops, cells).clip(max=len(self.stops) - 1)
         on_stop = self.stops[nearest] == cells
