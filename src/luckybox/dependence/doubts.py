@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.dependence.units import Units
+from luckybox.rules import Multibox
+from luckybox.rules.cover import Bitsets
 from luckybox.table import Categories, Column, Dataset, Dates, Level, Table, as_labels
 from luckybox.table.hashing import mix, row_hashes
 from luckybox.table.screening import ID_NAME, is_row_id
@@ -14,16 +18,48 @@ from luckybox.table.shuffle import first_rows
 
 TOLERATED_TWINS = 0.2
 _FEWEST_PAIRS = 10
+_CURE = "Name what rows share with --group, or give --independent if they are alike by chance."
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|\d+(\.\d+){3}")  # of e-mail or the internet
 
 
 @dataclass(frozen=True)
 class Doubt:
     text: str
-    columns: tuple[str, ...]
-    """Rows that are equal on these are the ones in doubt: a repeated ID, or all that describes a row."""
-    discounted: bool
-    """Whether there is evidence that such rows must count as one."""
+    """The evidence, to follow "The rows may not be independent: "."""
+    cure: str
+    """One sentence that names the option that settles it."""
+    units: Units | None = None
+    """What to count in place of rows. With none, the verdict is only qualified."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.units.columns if self.units else ()
+
+    @property
+    def discounted(self) -> bool:
+        return self.units is not None
+
+
+class Dependence:
+    """How the rows of a table hang together. With `n_rows`, `data` is a random sample of that many."""
+
+    def __init__(self, data: Dataset, n_rows: int | None = None) -> None:
+        self._data, self._n_rows = data, n_rows or data.n_rows
+
+    @cached_property
+    def units(self) -> Units | None:
+        """What goes whole to one side when the rows are split. It depends on no list."""
+        if self._data.groups is not None:
+            return Units("group", (self._data.groups.name,))
+        return next((doubt.units for doubt in reversed(self._doubts) if doubt.units), None)
+
+    def doubts(self, rules: Multibox, regions: Bitsets) -> list[Doubt]:
+        """Why the evidence for a list, whose boxes and then default decide `regions`, may be overstated."""
+        return self._doubts
+
+    @cached_property
+    def _doubts(self) -> list[Doubt]:
+        return find_doubts(self._data, self._n_rows)
 
 
 def survey_size(n_rows: int) -> int:
@@ -67,7 +103,7 @@ def _copies(data: Dataset, n_rows: int) -> Doubt | None:
     if not twins or pairs < 20 * _equal_pairs(columns, rows, offset=1):
         return None
     text = f"the average row appears {1 + twins:,.1f} times, far more often than chance gives"
-    return Doubt(text, tuple(column.name for column in described), discounted=True)
+    return Doubt(text, _CURE, Units("copies", tuple(column.name for column in described)))
 
 
 def _twins(pairs: int, n_sampled: int, n_rows: float) -> float:
@@ -113,7 +149,8 @@ def _repeated_id(column: Column, labels: Categories, n_rows: int) -> Doubt | Non
     # A sample in which few IDs meet twice cannot show that their rows have unrelated labels.
     testable = len(ids) == n_rows or 2 * n_held < n_sampled
     text = f"{column.name!r} looks like a repeated ID, with about {1 + twins:,.1f} rows to a value"
-    return Doubt(text, (column.name,), discounted=not testable or _share_labels(ids, labels))
+    discounted = not testable or _share_labels(ids, labels)
+    return Doubt(text, _CURE, Units("entity", (column.name,)) if discounted else None)
 
 
 def _share_labels(ids: Categories, labels: Categories) -> bool:
