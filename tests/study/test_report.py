@@ -44,7 +44,7 @@ def test_the_words_call_scripted_participants_scripted(attended):
 
 def test_the_page_has_figures_and_keeps_text_as_text(attended):
     page = render_report(attended, analyse(attended))
-    assert page.count('src="data:image/svg') == 4
+    assert page.count('src="data:image/svg') == 5
     assert "<script" not in page
     assert "&lt;script&gt;$x^$" in page
 

@@ -13,7 +13,7 @@ def test_ties_split_a_round_and_covering_nothing_never_wins(play):
 
 def test_an_empty_round_counts_for_coverage_and_net_but_not_accuracy(play):
     plays = [play(out=(50, 10)), play(out=(0, 0), size=2), play(out=(10, 4), size=3)]
-    found = standings.standing(plays, standings.win_shares(plays))
+    found = standings.standing(plays, standings.overall(plays))
     assert (found.wins, found.uncovered_rounds, found.max_accuracy, found.min_accuracy) == (2, 1, 0.8, 0.6)
     assert (found.mean_accuracy, found.mean_coverage, found.mean_net) == pytest.approx((0.7, 0.2, 0.32 / 3))
 
@@ -24,8 +24,20 @@ def test_a_participants_own_contest_is_with_the_algorithms_alone(play):
         play("p", (50, 10), kind="person"),
         play("q", (50, 5), kind="person"),
     )
-    assert standings.win_shares([algorithm, good, better])[good] == 0
-    assert standings.wins_alone([good], standings.by_round([algorithm])) == 1
+    everyone = standings.overall([algorithm, good, better])
+    assert everyone.wins == {algorithm: 0, good: 0, better: 1}
+    assert everyone.wins_alone == {algorithm: 1, good: 1, better: 1}
+
+
+def test_an_algorithm_that_was_cut_short_is_compared_on_its_own_rounds(play):
+    whole = [play(name, (50, wrong), pair=pair) for name, wrong in [("a", 10), ("b", 20)] for pair in (1, 2)]
+    ranked, late = standings.contests([*whole, play("late", (50, 0))]).values()
+    assert [ranked.wins[each] for each in whole] == [1, 1, 0, 0]
+    assert [(each.player.name, each.pair, late.wins[each]) for each in late.plays] == [
+        ("a", 1, 0),
+        ("b", 1, 0),
+        ("late", 1, 1),
+    ]
 
 
 def test_scripted_participants_are_never_pooled_with_people(play):

@@ -65,7 +65,7 @@ def new(
     from luckybox.analysis import Analysis
     from luckybox.rules import Multibox
     from luckybox.study import store
-    from luckybox.study.design import draw_pairs
+    from luckybox.study.design import draw_pairs, sparse_warning
     from luckybox.study.settings import Settings
     from luckybox.words import counted
 
@@ -94,6 +94,8 @@ def new(
     store.create(folder, settings, drawn, Path(table).name, data.labels)
     rounds = counted(len(drawn) * len(settings.sizes), "round")
     say(f"Made a study of {rounds} in {folder}: {counted(len(drawn), 'pair')} of number columns.")
+    if warning := sparse_warning(data, settings, drawn, column or ()):
+        note(warning)
     say(f"Next, `luckybox study run {folder}` lets the algorithms play, and `serve` lets people join.")
 
 

@@ -16,6 +16,8 @@ from luckybox.table.shuffle import one_per_group
 
 _LEAST_PER_CLASS = 2
 _TRIES_PER_PAIR = 50
+_FEW_POINTS = 20
+"""Below this, a plot shows a person no shape to draw round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,40 @@ def draw_pairs(data: Dataset, settings: Settings, columns: Sequence[str] = ()) -
     if len(pairs) < (settings.pairs or 1):
         raise InputError(f"{_shortfall(source, settings, len(pairs))}; {_cure(source, settings)}.")
     return pairs
+
+
+def sparse_warning(
+    data: Dataset, settings: Settings, pairs: Sequence[Pair], columns: Sequence[str] = ()
+) -> str | None:
+    """If some first rounds would show very few points: how few, and sizes tried on this table that do not."""
+    shown = _first_points(pairs, settings)
+    if min(shown) >= _FEW_POINTS:
+        return None
+    points = f"{min(shown)} to {max(shown)}" if min(shown) < max(shown) else f"{min(shown)}"
+    warning = f"Warning: the first round of a pair shows only {points} points, too few for people to draw on."
+    source = _source(data, columns)
+    for factor in (2, 3, 5, 10, 20, 50, 100):
+        # The scoring rows are thinned as much as the training rows, so they grow too.
+        *sizes, validation, out = (
+            factor * size for size in (*settings.sizes, settings.validation, settings.out_of_sample)
+        )
+        larger = settings.model_copy(
+            update={"sizes": tuple(sizes), "validation": validation, "out_of_sample": out}
+        )
+        drawn = _draw(source, larger)
+        if len(drawn) >= len(pairs) and (fewest := min(_first_points(drawn, larger))) >= _FEW_POINTS:
+            return f"{warning} A new study with {_size_options(larger)} shows {fewest} or more."
+    keeping = "--no-equalise, " if settings.equalise else ""
+    return f"{warning} Make a new study with {keeping}--complete-only, larger --sizes or a larger table."
+
+
+def _first_points(pairs: Sequence[Pair], settings: Settings) -> list[int]:
+    return [len(pair.draws[0].usable(settings.equalise, settings.sizes[0])) for pair in pairs]
+
+
+def _size_options(settings: Settings) -> str:
+    sizes = ",".join(map(str, settings.sizes))
+    return f"--sizes {sizes} --validation {settings.validation} --out-of-sample {settings.out_of_sample}"
 
 
 def _source(data: Dataset, names: Sequence[str]) -> _Candidates:
@@ -115,10 +151,11 @@ def _cure(source: _Candidates, settings: Settings) -> str:
         max(least, int(size * shrink) // 5 * 5) for size in (*settings.sizes, settings.validation)
     )
     out = min(max(least, settings.out_of_sample), n_rows - sizes[-1] - validation)
-    fitted = {"sizes": tuple(sorted(set(sizes))), "validation": validation, "out_of_sample": out}
-    found = len(_draw(source, settings.model_copy(update=fitted))) if out > 0 else 0
+    fitted = settings.model_copy(
+        update={"sizes": tuple(sorted(set(sizes))), "validation": validation, "out_of_sample": out}
+    )
+    found = len(_draw(source, fitted)) if out > 0 else 0
     if not found:
         return "the table has too few complete rows of its rarer class for any sizes, so use a larger one"
     fewer = f" --pairs {found}" if found < (settings.pairs or 0) else ""
-    listed = ",".join(map(str, sorted(set(sizes))))
-    return f"these fit: --sizes {listed} --validation {validation} --out-of-sample {out}{fewer}"
+    return f"these fit: {_size_options(fitted)}{fewer}"

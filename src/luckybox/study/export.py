@@ -10,7 +10,7 @@ from luckybox.files.predictions import spreadsheet_safe
 from luckybox.study import markers
 from luckybox.study.protocol import PARTS
 from luckybox.study.scoring import Score
-from luckybox.study.standings import win_shares
+from luckybox.study.standings import overall
 from luckybox.study.store import Store, make_folder
 
 _QUERIES = {
@@ -26,6 +26,7 @@ _ROUND_COLUMNS = [
     *("win", "boxes", "cells", "d1", "d2", "flagged"),
     *("e_in", "e_test", "e_out", "coverage", "net"),
     *(f"{part}_{count}" for part in PARTS for count in Score._fields),
+    "win_alone",
 ]
 
 
@@ -41,7 +42,7 @@ def export(store: Store, folder: Path) -> list[Path]:
 
 def _rounds(store: Store) -> Iterable[Sequence[object]]:
     plays = store.plays()
-    shares = win_shares(plays)
+    everyone = overall(plays)
     tasks = store.query("SELECT player, pair, size, shown_at, finished_at FROM tasks")
     times = {(player, pair, size): moments for player, pair, size, *moments in tasks}
     for series in markers.all_series(plays):
@@ -49,9 +50,10 @@ def _rounds(store: Store) -> Iterable[Sequence[object]]:
             yield (
                 *(*play.player, play.pair, *store.columns[play.pair], play.size),
                 *times.get((play.player.name, play.pair, play.size), (None, None)),
-                *(shares[play], play.boxes, play.cells, play.d1, play.d2, int(flagged)),
+                *(everyone.wins[play], play.boxes, play.cells, play.d1, play.d2, int(flagged)),
                 *(play.train.error, play.validation.error, play.out.error, play.out.coverage, play.out.net),
                 *(*play.train, *play.validation, *play.out),
+                everyone.wins_alone[play],
             )
 
 

@@ -1,6 +1,7 @@
 """Everything that a study's report says, as numbers."""
 
 from dataclasses import asdict, dataclass
+from math import isinf
 from typing import Any
 
 from luckybox.errors import InputError
@@ -9,7 +10,7 @@ from luckybox.study.complexity import CRITERIA, Criterion
 from luckybox.study.markers import Diagnostics, Markers, Picking
 from luckybox.study.scoring import Kind, Play
 from luckybox.study.settings import Settings
-from luckybox.study.standings import Estimate, HeadToHead, Standing, grouped
+from luckybox.study.standings import Contest, Estimate, HeadToHead, Standing, grouped
 from luckybox.study.store import Store
 
 VERSION = 1
@@ -24,14 +25,22 @@ class Record:
     by_size: dict[int, Standing]
     accuracy: Estimate
     net: Estimate
-    wins_alone: float | None
-    """Participants' wins against the algorithms, each as if nobody else had taken part."""
+
+    @classmethod
+    def of(cls, own: list[Play], contest: Contest) -> "Record":
+        by_size = grouped(own, lambda play: play.size)
+        return cls(
+            own[0].player.kind,
+            standings.standing(own, contest),
+            {size: standings.standing(by_size[size], contest) for size in sorted(by_size)},
+            standings.estimate(own, [play.out.accuracy for play in own]),
+            standings.estimate(own, [play.out.net for play in own]),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "kind": self.kind,
             **asdict(self.overall),
-            "wins_alone": self.wins_alone,
             "accuracy_interval": [self.accuracy.low, self.accuracy.high],
             "net_interval": [self.net.low, self.net.high],
             "by_size": {size: asdict(standing) for size, standing in self.by_size.items()},
@@ -66,9 +75,16 @@ class Findings:
     plays: list[Play]
     players: dict[str, Record]
     nicknames: dict[str, str]
-    sides: dict[str, Record]
+    contests: dict[str, dict[str, Record]]
+    """The sides of each of `standings.contests`."""
     comparisons: list[HeadToHead]
     theory: dict[str, Theory]
+
+    @property
+    def sides(self) -> dict[str, Record]:
+        """Each side once, on all the rounds that it played."""
+        ranked = self.contests.get(standings.ALGORITHMS, {})
+        return ranked | {name: sides[name] for name, sides in self.contests.items() if name in sides}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON."""
@@ -85,30 +101,31 @@ class Findings:
             "teams": {
                 name: record.to_dict() for name, record in self.sides.items() if record.kind != "algorithm"
             },
+            "contests": {
+                contest: {name: record.to_dict() for name, record in sides.items()}
+                for contest, sides in self.contests.items()
+            },
             "comparisons": [asdict(comparison) for comparison in self.comparisons],
-            "theory": {name: asdict(theory) for name, theory in self.theory.items()},
+            "theory": {
+                name: asdict(theory, dict_factory=_spelling_infinity) for name, theory in self.theory.items()
+            },
         }
+
+
+def _spelling_infinity(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON has no number for it."""
+    return {
+        name: str(value) if isinstance(value, float) and isinf(value) else value for name, value in fields
+    }
 
 
 def analyse(store: Store) -> Findings:
     plays = store.plays()
     if not plays:
         raise InputError(f"No round has been played yet; run `luckybox study run {store.folder}` first.")
-    shares, sides = standings.win_shares(plays), standings.by_side(plays)
+    everyone, sides = standings.overall(plays), standings.by_side(plays)
     by_algorithms = [play for play in plays if play.player.kind == "algorithm"]
-    algorithms = standings.by_round(by_algorithms)
-
-    def record(own: list[Play]) -> Record:
-        kind, by_size = own[0].player.kind, grouped(own, lambda play: play.size)
-        return Record(
-            kind,
-            standings.standing(own, shares),
-            {size: standings.standing(by_size[size], shares) for size in sorted(by_size)},
-            standings.estimate(own, [play.out.accuracy for play in own]),
-            standings.estimate(own, [play.out.net for play in own]),
-            None if kind == "algorithm" else standings.wins_alone(own, algorithms),
-        )
-
+    by_player = grouped(plays, lambda play: play.player.name)
     return Findings(
         table=store.table_name,
         target=store.target,
@@ -117,9 +134,12 @@ def analyse(store: Store) -> Findings:
         rounds=len(standings.by_round(plays)),
         planned_rounds=len(store.columns) * len(store.settings.sizes),
         plays=plays,
-        players={name: record(own) for name, own in grouped(plays, lambda play: play.player.name).items()},
+        players={name: Record.of(own, everyone) for name, own in by_player.items()},
         nicknames=store.nicknames(),
-        sides={name: record(own) for name, own in sides.items()},
+        contests={
+            title: {name: Record.of(own, contest) for name, own in standings.by_side(contest.plays).items()}
+            for title, contest in standings.contests(plays).items()
+        },
         comparisons=standings.comparisons(sides),
         theory={
             name: Theory.of(own, [play for play in by_algorithms if play.player.name != name])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from math import isfinite, log2, nan
+from math import isnan, log2, nan
 from statistics import fmean, median
 
 from luckybox.study import complexity
@@ -19,7 +19,7 @@ Series = list[Play]
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """Medians over rounds, of those that are finite. None of them is a bound."""
+    """Medians over rounds, of those that are defined, infinite or not. None of them is a bound."""
 
     boxes: float
     d1: float | None
@@ -95,8 +95,8 @@ def flags(series: Series, criterion: Criterion) -> list[bool]:
 
 def diagnostics(plays: Sequence[Play]) -> Diagnostics:
     def middle(values: Iterable[float]) -> float | None:
-        finite = list(filter(isfinite, values))
-        return median(finite) if finite else None
+        defined = [value for value in values if not isnan(value)]
+        return median(defined) if defined else None
 
     return Diagnostics(
         boxes=median(play.boxes for play in plays),

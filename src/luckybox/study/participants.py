@@ -15,17 +15,15 @@ import numpy as np
 from pydantic import Field
 
 from luckybox.errors import InputError
-from luckybox.oracles.sample import AXES, Sample
+from luckybox.oracles.sample import Sample
 from luckybox.report.axis import PALETTE
 from luckybox.rules import Box, Multibox
 from luckybox.rules.rule_file import SavedCondition
 from luckybox.studio import Json, Message
-from luckybox.studio.scene import Scenes
 from luckybox.study import standings
-from luckybox.study.protocol import Round
+from luckybox.study.plot import Plot
 from luckybox.study.scoring import Player, score
 from luckybox.study.store import Store, pack
-from luckybox.table import Categories, as_table
 
 PRACTICE = 0
 MOST_BOXES = 200
@@ -91,8 +89,9 @@ class Participants:
         about = {"name": name, "step": step, "steps": steps, "colors": PALETTE[:2]}
         if step > steps:
             return about | {"results": self._results(player)}
+        plot = Plot(_practice()) if step == PRACTICE else Plot.of(self._pair(pair), size, store.settings)
         return about | {
-            "scene": _scene(_practice() if step == PRACTICE else self._round(pair, size).train),
+            "scene": plot.scene(),
             "boxes": json.loads(last[0][0]) if last else [],
             "continues": step != PRACTICE and size != store.settings.sizes[0],
         }
@@ -124,15 +123,14 @@ class Participants:
                     self._enrol(player, drawing.nickname.strip())
                 else:
                     rules = drawing.rules()
-                    store.add_play(score(player, rules, self._round(pair, size)), pack(rules))
+                    store.add_play(
+                        score(player, rules, self._pair(pair).round(size, store.settings)), pack(rules)
+                    )
         return True
 
     def _task(self, player: Player) -> Sequence[int] | None:
         select = "SELECT step, pair, size FROM tasks WHERE player = ? AND finished_at IS NULL ORDER BY step"
         return next(iter(self._store.query(f"{select} LIMIT 1", player.name)), None)
-
-    def _round(self, pair: int, size: int) -> Round:
-        return self._pair(pair).round(size, self._store.settings)
 
     def _enrol(self, player: Player, nickname: str) -> None:
         """Pairs are dealt after the practice, least drawn first, so that mere visitors take none."""
@@ -149,31 +147,25 @@ class Participants:
         """The participant and then each algorithm, on the rounds that the participant drew."""
         plays = self._store.plays()
         own = [play for play in plays if play.player == player]
-        drawn = standings.by_round(own)
-        rivals = [
-            play for play in plays if play.player.kind == "algorithm" and (play.pair, play.size) in drawn
-        ]
-        shares = standings.win_shares([*own, *rivals])
-        return [
-            {
-                "name": name,
-                "wins": standing.wins,
-                "accuracy": standing.mean_accuracy,
-                "coverage": standing.mean_coverage,
-                "net": standing.mean_net,
-                "ahead": versus.ahead,
-                "behind": versus.behind,
-            }
-            for name, theirs in standings.grouped([*own, *rivals], lambda play: play.player.name).items()
-            for standing, versus in [
-                (standings.standing(theirs, shares), standings.compare(player.name, own, name, theirs))
-            ]
-        ]
-
-
-def _scene(sample: Sample) -> Json:
-    labels = Categories("class", sample.labels.astype(np.int32), (0, 1))
-    return Scenes(as_table(sample.points), labels).draw(*AXES)
+        algorithms = [play for play in plays if play.player.kind == "algorithm"]
+        contest = standings.contests([*algorithms, *own])[standings.TEAMS[player.kind]]
+        players = standings.grouped(contest.plays, lambda play: play.player.name)
+        results = []
+        for name, theirs in ({player.name: own} | players).items():
+            standing = standings.standing(theirs, contest)
+            versus = standings.compare(player.name, own, name, theirs)
+            results.append(
+                {
+                    "name": name,
+                    "wins": standing.wins,
+                    "accuracy": standing.mean_accuracy,
+                    "coverage": standing.mean_coverage,
+                    "net": standing.mean_net,
+                    "ahead": versus.ahead,
+                    "behind": versus.behind,
+                }
+            )
+        return results
 
 
 def _practice() -> Sample:

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import binary_erosion
 
-from luckybox.oracles.sample import Sample
 from luckybox.report.style import INK, MUTED, RULE, colour, figure_svg, literal, new_figure, render
 from luckybox.rules import Multibox
 from luckybox.study import wording
 from luckybox.study.findings import Findings
-from luckybox.study.standings import Estimate, by_round, by_side
+from luckybox.study.plot import Plot
+from luckybox.study.standings import ALGORITHMS, Estimate, by_round, by_side
 from luckybox.study.store import Store
 
 _PIXELS = 360
@@ -22,19 +22,19 @@ _MOST_DOTS = 400
 _MOST_PANELS = 8
 
 
-def by_size(study: Findings) -> Figure:
+def by_size(study: Findings, contest: str) -> Figure:
     """Each side's share of wins and net score as the sample grows."""
     figure = new_figure(9.4, 3.6)
     wins, net = figure.subplots(1, 2)
-    for index, (name, record) in enumerate(study.sides.items()):
+    for name, record in study.contests[contest].items():
         sizes, standings = list(record.by_size), record.by_size.values()
-        style = {"color": colour(index), "marker": "o", "markersize": 4}
-        wins.plot(sizes, [each.wins / each.rounds for each in standings], label=literal(name), **style)
+        style = {"color": colour(list(study.sides).index(name)), "marker": "o", "markersize": 4}
+        wins.plot(sizes, [each.wins_alone / each.plays for each in standings], label=literal(name), **style)
         net.plot(sizes, [each.mean_net for each in standings], **style)
     wins.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     wins.set_ylim(-0.02, 1.02)
     net.axhline(0, color=RULE, zorder=0)
-    caption(wins, "Share of rounds won", "Rows drawn")
+    caption(wins, "Share of rounds won" if contest == ALGORITHMS else "Share won alone", "Rows drawn")
     caption(net, "Net score", "Rows drawn")
     figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
     return figure
@@ -44,7 +44,8 @@ def accuracy_against_coverage(study: Findings) -> Figure:
     """Every round of each side, which shows how covering little buys extreme accuracies."""
     sides = by_side(study.plays)
     figure, panels = _panels(len(sides), shared=True)
-    for index, (axes, (name, plays)) in enumerate(zip(panels, sides.items(), strict=True)):
+    for index, (axes, name) in enumerate(zip(panels, study.sides, strict=True)):
+        plays = sides[name]
         outs = [play.out for play in plays[:: -(-len(plays) // _MOST_DOTS)]]
         coverages, accuracies = [out.coverage for out in outs], [out.accuracy for out in outs]
         axes.scatter(coverages, accuracies, 9, colour(index), alpha=0.45, linewidths=0)
@@ -67,23 +68,22 @@ def differences(study: Findings) -> Figure:
     return figure
 
 
-def one_round(sample: Sample, hypotheses: Mapping[str, Multibox]) -> Figure:
+def one_round(plot: Plot, hypotheses: Mapping[str, Multibox]) -> Figure:
     figure, panels = _panels(len(hypotheses), shared=False)
     for axes, (name, rules) in zip(panels, hypotheses.items(), strict=True):
-        draw_hypothesis(axes, sample, rules, dot=7)
+        draw_hypothesis(axes, plot, rules, dot=7)
         caption(axes, name)
     return figure
 
 
-def draw_hypothesis(axes: Axes, sample: Sample, rules: Multibox, dot: float) -> None:
+def draw_hypothesis(axes: Axes, plot: Plot, rules: Multibox, dot: float) -> None:
     """The sample over a picture of the answers, which suits any number and any kind of boxes."""
-    low, high = sample.extent()
-    margin = np.where(high > low, (high - low) / 25, 1.0)
-    xs, ys = np.linspace(low - margin, high + margin, _PIXELS).T
+    shares = np.linspace(0, 1, _PIXELS)
+    xs, ys = plot.values(shares)
     deciders = rules.decide(np.reshape(np.meshgrid(xs, ys), (2, -1)).T).reshape(_PIXELS, _PIXELS)
     answers = np.array([2 if answer is None else int(answer) for answer in rules.answers])[deciders]
     tints = ListedColormap([(colour(0), 0.16), (colour(1), 0.16), "white"])
-    extent = xs[0], xs[-1], ys[0], ys[-1]
+    extent = 0, 1, 0, 1
     axes.imshow(
         answers, tints, aspect="auto", interpolation="nearest", vmin=0, vmax=2, origin="lower", extent=extent
     )
@@ -91,9 +91,9 @@ def draw_hypothesis(axes: Axes, sample: Sample, rules: Multibox, dot: float) -> 
         # Just inside the region, so that a shared border shows both colours.
         inner = binary_erosion(answers == label, border_value=1)
         if inner.any() and not inner.all():
-            axes.contour(xs, ys, inner, [0.5], colors=colour(label), linewidths=0.9)
-    x, y = sample.points.T
-    axes.scatter(x, y, dot, [colour(label) for label in sample.labels], alpha=0.8, linewidths=0)
+            axes.contour(shares, shares, inner, [0.5], colors=colour(label), linewidths=0.9)
+    x, y = plot.dots().T
+    axes.scatter(x, y, dot, [colour(label) for label in plot.sample.labels], alpha=0.8, linewidths=0)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color=RULE)
 
@@ -138,12 +138,13 @@ def _panels(count: int, shared: bool) -> tuple[Figure, list[Axes]]:
 
 def render_report(store: Store, study: Findings) -> str:
     pictures = {
-        "standings": (
-            accuracy_against_coverage(study),
-            "Each dot is one round, scored out of sample.",
-        ),
-        "sizes": (by_size(study), "Means over column pairs."),
+        f"sizes of {contest}": (by_size(study, contest), "Means over column pairs.")
+        for contest in study.contests
     }
+    pictures[f"standings of {next(reversed(study.contests))}"] = (
+        accuracy_against_coverage(study),
+        "Each dot is one round, scored out of sample.",
+    )
     if study.comparisons:
         pictures["comparisons"] = differences(study), "Means with 95% intervals."
 
@@ -153,9 +154,11 @@ def render_report(store: Store, study: Findings) -> str:
     pair, size = max(rounds, key=lambda key: (len(rounds[key]), key))
     hypotheses = {play.player.name: store.rules(play) for play in rounds[pair, size][:_MOST_PANELS]}
     (x, y), (zero, one) = store.columns[pair], study.classes
+    plot = Plot.of(store.pair(pair), size, store.settings)
     pictures["errors"] = (
-        one_round(store.pair(pair).round(size, store.settings).train, hypotheses),
-        f"One round: {x} and {y}, {size} rows drawn. Blue is {zero} and orange is {one}.",
+        one_round(plot, hypotheses),
+        f"One round, on the participants' axes: {x} across ({plot.scales[0]} scale) and {y} up "
+        f"({plot.scales[1]} scale), {size:,} rows drawn. Blue is {zero} and orange is {one}.",
     )
     return render(
         "study.html",

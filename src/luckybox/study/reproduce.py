@@ -21,6 +21,7 @@ from luckybox.report.style import INK, MUTED, RULE, colour, figure_svg, new_figu
 from luckybox.study import complexity, markers, wording
 from luckybox.study.complexity import CRITERIA
 from luckybox.study.markers import Markers, Picking, Series
+from luckybox.study.plot import Plot
 from luckybox.study.report import caption, draw_hypothesis, intervals
 from luckybox.study.simulation import CELLS, SIZES, World, simulate
 from luckybox.study.standings import Estimate, binomial_test, sign_test
@@ -130,7 +131,7 @@ def example_multibox(seed: int) -> Captioned:
     labels = (np.arange(300) % 2).astype(np.int8)
     centres = np.array([[-1.1, 0.9], [0.9, 1.0], [0.9, -0.9], [-0.9, -0.8]])[np.arange(300) % 4]
     sample = Sample(centres + np.random.default_rng(seed).normal(0, 0.75, (300, 2)), labels, seed)
-    draw_hypothesis(axes, sample, Search()(sample), dot=16)
+    draw_hypothesis(axes, Plot(sample), Search()(sample), dot=16)
     return figure, (
         "A multibox placed by an algorithm, luckybox's search, on generated points. "
         "The chapter's was drawn by a person."

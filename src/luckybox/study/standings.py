@@ -82,6 +82,7 @@ def _two_sided(t: float, freedom: float) -> float:
 
 Key = TypeVar("Key", bound=Hashable)
 
+ALGORITHMS = "the algorithms"
 TEAMS = {"person": "people", "scripted": "scripted participants"}
 
 
@@ -91,6 +92,11 @@ class Standing:
 
     rounds: int
     wins: float
+    """Out of `rounds`."""
+    plays: int
+    """More than `rounds` where several participants drew the same round."""
+    wins_alone: float
+    """Out of `plays`."""
     uncovered_rounds: int
     max_accuracy: float | None
     mean_accuracy: float | None
@@ -147,16 +153,60 @@ def win_shares(plays: Iterable[Play]) -> dict[Play, float]:
     return shares
 
 
-def wins_alone(own: Sequence[Play], algorithms: dict[tuple[int, int], list[Play]]) -> float:
-    """A participant's wins if nobody else had taken part, which is the chapter's contest."""
-    return sum(win_shares([play, *algorithms.get((play.pair, play.size), ())])[play] for play in own)
+@dataclass(frozen=True)
+class Contest:
+    """Plays, and what each won: against all the others of its round, and with participants taken singly."""
+
+    plays: list[Play]
+    """An algorithm's play is here once for each participant who met it, so that means weigh rounds alike."""
+    wins: dict[Play, float]
+    wins_alone: dict[Play, float]
+
+    @classmethod
+    def of(cls, matches: Iterable[Sequence[Play]]) -> "Contest":
+        """A match is one round, with at most one participant in it."""
+        plays: list[Play] = []
+        alone: dict[Play, float] = defaultdict(float)
+        for match in matches:
+            plays += match
+            for play, share in win_shares(match).items():
+                alone[play] += share
+        return cls(plays, win_shares(alone), dict(alone))
 
 
-def standing(plays: Sequence[Play], shares: dict[Play, float]) -> Standing:
+def contests(plays: Sequence[Play]) -> dict[str, Contest]:
+    """The algorithms among themselves, and then each other side against them on the rounds that it played.
+
+    Within each, all sides played the same rounds, so their shares of the wins add up.
+    An algorithm whose run was cut short is such a side, since its wins would be of fewer rounds.
+    """
+    sides = by_side(plays)
+    algorithms = {name: own for name, own in sides.items() if own[0].player.kind == "algorithm"}
+    most = max(map(len, algorithms.values()), default=0)
+    ranked = [name for name, own in algorithms.items() if len(own) == most]
+    rounds = by_round(play for name in ranked for play in sides.pop(name))
+    found = {ALGORITHMS: Contest.of(rounds.values())} if rounds else {}
+    for name, own in sides.items():
+        found[name] = Contest.of([*rounds.get((play.pair, play.size), ()), play] for play in own)
+    return found
+
+
+def overall(plays: Sequence[Play]) -> Contest:
+    """Everyone's wins against all who played the round, and against the ranked algorithms alone."""
+    alone: dict[Play, float] = {}
+    for contest in contests(plays).values():
+        alone = contest.wins_alone | alone
+    return Contest(list(plays), win_shares(plays), alone)
+
+
+def standing(plays: Sequence[Play], contest: Contest) -> Standing:
     accuracies = [play.out.accuracy for play in plays if play.out.covered]
+    distinct = dict.fromkeys(plays)
     return Standing(
-        rounds=len(plays),
-        wins=sum(shares[play] for play in plays),
+        rounds=len(by_round(plays)),
+        wins=sum(contest.wins[play] for play in distinct),
+        plays=len(plays),
+        wins_alone=sum(contest.wins_alone[play] for play in distinct),
         uncovered_rounds=len(plays) - len(accuracies),
         max_accuracy=max(accuracies, default=None),
         mean_accuracy=mean(accuracies),

@@ -7,12 +7,12 @@ from itertools import pairwise
 from luckybox.study.complexity import CRITERIA
 from luckybox.study.findings import Findings, Record
 from luckybox.study.markers import Diagnostics, Markers, Picking, Picks
-from luckybox.study.standings import Estimate, Standing
+from luckybox.study.standings import ALGORITHMS, Estimate, Standing
 from luckybox.words import counted
 
 NONE = "-"
 _GAP = 3
-_QUALIFIERS = ("Interval", "p", "p, rivals")
+_QUALIFIERS = ("Share", "Interval", "p", "p, rivals")
 """Columns that mean nothing away from the one before them."""
 
 
@@ -42,7 +42,6 @@ class Section:
 
 def summary(study: Findings) -> list[str]:
     """What was studied, and then what came of it."""
-    algorithms = {name: record.overall for name, record in study.sides.items() if record.kind == "algorithm"}
     played = counted(study.rounds, "round")
     if study.rounds < study.planned_rounds:
         played = f"{study.rounds:,} of {study.planned_rounds:,} rounds"
@@ -51,27 +50,41 @@ def summary(study: Findings) -> list[str]:
     )
     zero, one = study.classes
     lines = [f"{played} on {study.table}, predicting {study.target} ({zero} or {one}), {reading}."]
-    if algorithms:
-        most = max(algorithms, key=lambda name: algorithms[name].wins)
-        best = max(algorithms, key=lambda name: algorithms[name].mean_net)
-        lines.append(
-            f"Among the algorithms, {most} won most often ({_wins(algorithms[most].wins)} rounds) "
-            f"and {'' if best == most else best + ' '}has the best net score "
-            f"({_signed(algorithms[best].mean_net)})."
-        )
-    lines += [
-        f"Against the algorithms, {name} won {_wins(record.wins_alone)} of the "
-        f"{counted(record.overall.rounds, 'round')} they drew, with a net score of "
-        f"{_signed(record.overall.mean_net)}."
-        for name, record in study.sides.items()
-        if record.wins_alone is not None
-    ]
+    for title, sides in study.contests.items():
+        lines.append(_ranking(sides) if title == ALGORITHMS else _challenge(title, sides[title].overall))
     return lines
 
 
+def _ranking(algorithms: Mapping[str, Record]) -> str:
+    wins = {name: round(record.overall.wins, 6) for name, record in algorithms.items()}
+    most = [name for name in wins if wins[name] == max(wins.values())]
+    best = max(algorithms, key=lambda name: algorithms[name].overall.mean_net)
+    return (
+        f"Among the algorithms, {' and '.join(most)} won most often "
+        f"({_wins(wins[most[0]])} of {counted(algorithms[most[0]].overall.rounds, 'round')}) "
+        f"and {'' if [best] == most else best + ' '}has the best net score "
+        f"({_signed(algorithms[best].overall.mean_net)})."
+    )
+
+
+def _challenge(name: str, own: Standing) -> str:
+    line = (
+        f"Against the algorithms, {name} won {_wins(own.wins)} of the {counted(own.rounds, 'round')} "
+        f"played ({share(own.wins / own.rounds)}), with a net score of {_signed(own.mean_net)}."
+    )
+    if own.plays > own.rounds:
+        line += (
+            f" That counts the best drawing of each round. Each alone, they won {_wins(own.wins_alone)} "
+            f"of their {own.plays:,} drawings ({share(own.wins_alone / own.plays)})."
+        )
+    return line
+
+
 def sections(study: Findings) -> Iterator[Section]:
-    yield _standings(study.sides)
-    yield _by_size(study)
+    for title, sides in study.contests.items():
+        yield _standings(title, sides)
+    for title, sides in study.contests.items():
+        yield _by_size(title, sides, study.settings.sizes)
     yield _errors(study.sides)
     yield _comparisons(study)
     if participants := {name: each for name, each in study.players.items() if each.kind != "algorithm"}:
@@ -83,20 +96,41 @@ def sections(study: Findings) -> Iterator[Section]:
     yield choice_section("Player", {name: each.choice["section 10"] for name, each in theory.items()})
 
 
-def _standings(sides: Mapping[str, Record]) -> Section:
+def contest_name(title: str) -> str:
+    return "the algorithms among themselves" if title == ALGORITHMS else f"{title} against the algorithms"
+
+
+def _standings(title: str, sides: Mapping[str, Record]) -> Section:
+    counts = next(reversed(sides.values())).overall
+    crowded = counts.plays > counts.rounds
+    if title == ALGORITHMS:
+        note = (
+            "A round goes to the best accuracy on the out-of-sample rows that a hypothesis covers. Ties "
+            "split it, and covering none never wins. That rewards covering little, so read it beside the "
+            "net score: right minus wrong, over all rows. Intervals are 95%."
+        )
+    else:
+        note = f"Every figure is of the {counted(counts.rounds, 'round')} that {title} played."
+    if crowded:
+        note += (
+            " Wins go to the best of all who drew a round, which favours a crowd. Wins alone set each of "
+            f"the {counts.plays:,} drawings against the algorithms, which is the chapter's contest."
+        )
     return Section(
-        "standings",
-        "Standings",
-        "A round goes to the best accuracy on the out-of-sample rows that a hypothesis covers. Ties split "
-        "it, and covering none never wins. That rewards covering little, so read it beside the net score: "
-        "right minus wrong, over all rows. Intervals are 95%.",
-        ["Player", "Rounds", "Wins", "Share", "Accuracy", "Interval", "Coverage", "Net", "Interval"],
+        f"standings of {title}",
+        f"Standings: {contest_name(title)}",
+        note,
+        [
+            *("Player", "Rounds", "Wins", "Share"),
+            *(("Wins alone", "Share") if crowded else ()),
+            *("Accuracy", "Interval", "Coverage", "Net", "Interval"),
+        ],
         [
             [
                 name,
                 f"{record.overall.rounds:,}",
-                _wins(record.overall.wins),
-                share(record.overall.wins / record.overall.rounds),
+                *_won(record.overall.wins, counts.rounds),
+                *(_won(record.overall.wins_alone, counts.plays) if crowded else ()),
                 share(record.overall.mean_accuracy),
                 _interval(record.accuracy, "{:.1%}", within=(0, 1)),
                 share(record.overall.mean_coverage),
@@ -108,23 +142,25 @@ def _standings(sides: Mapping[str, Record]) -> Section:
     )
 
 
-def _by_size(study: Findings) -> Section:
+def _by_size(title: str, sides: Mapping[str, Record], sizes: Sequence[int]) -> Section:
     def cells(standing: Standing | None) -> list[str]:
         if standing is None:
             return [NONE] * 6
         accuracies = standing.max_accuracy, standing.mean_accuracy, standing.min_accuracy
         plain = [_number(value, ".2f") for value in (*accuracies, standing.mean_coverage)]
-        return [_wins(standing.wins), *plain, _signed(standing.mean_net, 2)]
+        return [_wins(standing.wins_alone), *plain, _signed(standing.mean_net, 2)]
 
     rows = []
-    for name, record in study.sides.items():
-        columns = map(cells, [record.overall, *map(record.by_size.get, study.settings.sizes)])
-        titles = [name, *[""] * 5], ["Wins", "Max", "Mean", "Min", "Coverage", "Net"]
+    for name, record in sides.items():
+        columns = map(cells, [record.overall, *map(record.by_size.get, sizes)])
+        titles = (
+            [name, *[""] * 5],
+            ["Wins" if title == ALGORITHMS else "Wins alone", "Max", "Mean", "Min", "Coverage", "Net"],
+        )
         rows += list(zip(*titles, *columns, strict=True))
     note = "The chapter's Table 10.2, with coverage and net score added. Max, mean and min are of accuracy."
-    return Section(
-        "sizes", "By sample size", note, ["Player", "", "All", *map(str, study.settings.sizes)], rows, 2
-    )
+    header = ["Player", "", "All", *map(str, sizes)]
+    return Section(f"sizes of {title}", f"By sample size: {contest_name(title)}", note, header, rows, 2)
 
 
 def _errors(sides: Mapping[str, Record]) -> Section:
@@ -135,7 +171,8 @@ def _errors(sides: Mapping[str, Record]) -> Section:
     return Section(
         "errors",
         "Errors",
-        "Mean error on the covered training, validation and out-of-sample rows, each beside its coverage.",
+        "Mean error on the covered training, validation and out-of-sample rows, each beside its coverage. "
+        "Each player's are of the rounds that it played.",
         ["Player", "E_in", "Coverage", "E_test", "Coverage", "E_out", "Coverage", "Rounds covering none"],
         [[name, *cells(record.overall)] for name, record in sides.items()],
     )
@@ -170,7 +207,7 @@ def _participants(records: Mapping[str, Record], nicknames: Mapping[str, str]) -
         [
             [
                 *(name, nicknames.get(name, ""), str(record.overall.rounds)),
-                *(_wins(record.overall.wins), _wins(record.wins_alone)),
+                *(_wins(record.overall.wins), _wins(record.overall.wins_alone)),
                 *(share(record.overall.mean_accuracy), share(record.overall.mean_coverage)),
                 _signed(record.overall.mean_net),
             ]
@@ -184,8 +221,9 @@ def _diagnostics(sides: Mapping[str, Diagnostics]) -> Section:
     return Section(
         "diagnostics",
         "Complexity diagnostics (not bounds)",
-        "Medians over rounds. These are the chapter's measures, and they guarantee nothing. D2 and the Occam "
-        "boundary use the validation error; acc takes D1 as the complexity.",
+        "Medians over rounds. These are the chapter's measures, and they guarantee nothing. D1 is infinite "
+        "when a box is all wrong. D2 and the Occam boundary use the validation error; acc takes D1 as the "
+        "complexity.",
         ["Player", "Boxes", "D1", "D2", "acc", "Occam boundary"],
         [
             [
@@ -279,6 +317,10 @@ def _signed(value: float | None, digits: int = 3) -> str:
 
 def _wins(wins: float | None) -> str:
     return _number(wins, ",.1f").removesuffix(".0")
+
+
+def _won(wins: float, out_of: int) -> tuple[str, str]:
+    return _wins(wins), share(wins / out_of)
 
 
 def _interval(estimate: Estimate, style: str = "{:+z.3f}", within: tuple[float, float] = (-2, 2)) -> str:
