@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from luckybox.rules.condition import Op
+from luckybox.table import Level
 from luckybox.table.read_options import ReadOptions
 
 
@@ -19,6 +21,10 @@ class Seal:
     """Where set, the share and the fingerprint are of a sample of this many rows."""
     result: dict[str, Any] | None = None
     """What the rows said when they were opened, so that it can be shown again."""
+    units: dict[str, Any] | None = None
+    """What went whole to one side, as the fields of a `dependence.units.Units`."""
+    version: int = 1
+    """Which way of choosing the sealed rows it used."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,41 @@ class Sketch:
 
     columns: tuple[str, ...]
     hashes: tuple[int, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The search read the first `read` of `drawn` units, which the fixed shuffle draws from the table."""
+
+    read: int
+    drawn: int
+
+
+@dataclass(frozen=True)
+class FoundCondition:
+    column: str
+    op: Op
+    value: float | str | tuple[Level, ...] | None = None
+    """Text is an ISO 8601 date."""
+    or_missing: bool = False
+
+
+@dataclass(frozen=True)
+class FoundBox:
+    label: Level
+    tests: tuple[FoundCondition, ...]
+
+
+@dataclass(frozen=True)
+class Found:
+    """A list that the search found without reading every row, and the price of the settings that it had."""
+
+    boxes: tuple[FoundBox, ...]
+    default: Level | None
+    bits: float
+    split: Split
+    fingerprint: str
+    """Of all the above and of the table, so that it buys nothing elsewhere, or once changed by hand."""
 
 
 @dataclass(frozen=True)
@@ -63,3 +104,5 @@ class Provenance:
     sketches: tuple[Sketch, ...] = ()
     seal: Seal | None = None
     promise: Promise | None = None
+    found: tuple[Found, ...] = field(default=(), repr=False)
+    """The last few lists that the search found, the newest first."""
