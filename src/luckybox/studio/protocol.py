@@ -73,9 +73,7 @@ class Studio:
 
     @validate_call
     def edit(self, id: EditId, after: str, edit: Edit) -> Json:
-        behind = self.workspace.snapshot().revision not in (after, id)
-        snapshot = self.workspace.edit(edit, id, after)
-        return self._state(snapshot) | {"behind": behind and snapshot.revision == id}
+        return self._state(self.workspace.edit(edit, id, after))
 
     @validate_call
     def scene(self, view: Viewport) -> Json:

@@ -27,14 +27,13 @@ USUAL_PORT = 8642
 
 _MAX_BODY = 4 << 20
 _HEADERS = {
-    # Nothing here evaluates text, but tools that drive a browser do. Inline and foreign scripts stay barred.
     "content-security-policy": (
-        "default-src 'self'; script-src 'self' 'unsafe-eval'; img-src 'self' data:; "
-        "base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
     ),
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
-    "cache-control": "no-cache",
+    # A restored tab is served from the cache unchecked, unless nothing was stored.
+    "cache-control": "no-store",
 }
 
 
@@ -124,6 +123,7 @@ def _refusal(request: Request, accepts: Callable[[str], bool], hosts: Container[
 class _Files(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
+        response.headers["cache-control"] = "no-cache"
         if path.endswith(".js"):  # Windows' registry often says text/plain, which browsers refuse to run
             response.headers["content-type"] = "text/javascript; charset=utf-8"
         return response

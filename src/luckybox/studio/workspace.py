@@ -3,12 +3,13 @@
 import os
 import secrets
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from luckybox.analysis import Analysis
-from luckybox.atomic import write_text
+from luckybox.atomic import locked, write_text
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError
 from luckybox.guards.seal import closed_seal
@@ -75,7 +76,7 @@ class Workspace:
         self._certify(analysis)  # rules that do not fit the table are refused before any file is made
         self._history = History(path)
         self.id = self._history.id
-        with self._history.transaction():
+        with self._file_lock(), self._history.transaction():
             if rules.origin.seal and not saved.seal:
                 self._history.clear()  # undo must not bring back boxes that saw the rows now sealed
             self._snapshot = self._adopt(self._with_sealed_result(analysis))
@@ -83,6 +84,8 @@ class Workspace:
             if (origin.seal, origin.left_out) != (saved.seal, saved.left_out) or (
                 self._on_disk is None and rules.boxes
             ):
+                if self._read() != self._on_disk:
+                    raise InputError(f"{path} was changed while the table was being opened; try again.")
                 self._write(self._snapshot.rules)
 
     def snapshot(self) -> Snapshot:
@@ -93,13 +96,16 @@ class Workspace:
         """Take in what another program has done to the rule file, as one more step that can be undone."""
         with self._lock:
             with self._history.transaction():
+                if self._is_current(self._read()):  # a page asks every second, and a lock touches the folder
+                    return self._snapshot
+            with self._file_lock(), self._history.transaction():
                 snapshot = self._refreshed()
             self._snapshot = snapshot
             return snapshot
 
     def edit(self, edit: Edit, edit_id: str, after: str) -> Snapshot:
         """Make, save and certify an edit to the revision `after`. Sending one twice does no harm."""
-        with self._lock:
+        with self._lock, self._file_lock():
             with self._history.transaction():
                 before, made = self._refreshed(), self._history.get("edits", [])
             self._snapshot = before
@@ -108,7 +114,8 @@ class Workspace:
             if after != before.revision and edit.action != "add":  # a new box overwrites nothing
                 raise ConflictError("The rules were changed elsewhere, so your last edit was not made.")
             with self._history.transaction():
-                self._history.set("revision", edit_id)
+                # Edits queued behind this one say that they follow its id. If it was late, so are they.
+                self._history.set("revision", edit_id if after == before.revision else f"{edit_id} late")
                 self._history.set("edits", [*made[-_REMEMBERED_EDITS:], edit_id])
                 snapshot = self._edited(before, edit)
                 self._write(snapshot.rules)
@@ -156,7 +163,10 @@ class Workspace:
 
     def _refreshed(self) -> Snapshot:
         text, before = self._read(), self._snapshot
-        if text is None or (text == self._on_disk and self._history.get("revision") == before.revision):
+        if self._is_current(text):
+            return before
+        if text is None:  # the file has been deleted, and the page says that it is saved
+            self._write(before.rules)
             return before
         rules = rule_file.from_json(text, str(self.path))
         snapshot = self._adopt(before.analysis.with_rules(rules))
@@ -164,6 +174,11 @@ class Workspace:
         if snapshot.rules.origin.seal != rules.origin.seal:  # an older file is back, but its seal was opened
             self._write(snapshot.rules)
         return snapshot
+
+    def _is_current(self, text: str | None) -> bool:
+        if text != self._on_disk:
+            return False
+        return text is None or self._history.get("revision") == self._snapshot.revision
 
     def _with_sealed_result(self, analysis: Analysis) -> Analysis:
         """Version 1 kept what an opened seal said in the history. It now belongs in the rule file."""
@@ -205,6 +220,9 @@ class Workspace:
         if self._last is None or self._last[0] != _subject(analysis):
             self._last = _subject(analysis), analysis.certify_visible()
         return self._last[1]
+
+    def _file_lock(self) -> AbstractContextManager[object]:
+        return locked(self.path) if self.path else nullcontext()
 
     def _read(self) -> str | None:
         return read_text(self.path, "a rule file") if self.path and self.path.exists() else None

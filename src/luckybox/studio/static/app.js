@@ -1,19 +1,20 @@
 /**
  * Puts the studio on a page: the plot in the middle, and the panels around it.
  * @import { PlotBox, Scene } from "./plot/types.js"
- * @import { Transport } from "./types.js"
+ * @import { Line } from "./link.js"
  */
 
 import { h, render } from "./dom.js";
 import { fetcher } from "./fetching.js";
 import { onKey } from "./keys.js";
+import { sleep } from "./link.js";
 import { certificatePanel } from "./panels/certificate.js";
 import { columnsPanel } from "./panels/columns.js";
 import { dock } from "./panels/dock.js";
 import { gallery } from "./panels/gallery.js";
 import { header } from "./panels/header.js";
 import { layersPanel } from "./panels/layers.js";
-import { dialog, toast, trouble } from "./panels/notices.js";
+import { dialog, toast } from "./panels/notices.js";
 import { proposalCard } from "./panels/proposal.js";
 import { searchPanel } from "./panels/search.js";
 import { sqlPanel } from "./panels/sql.js";
@@ -28,15 +29,21 @@ const TABS = /** @type {const} */ ([
   ["columns", "Columns", columnsPanel],
 ]);
 
-/** @param {HTMLElement} root @param {Transport} transport */
-export async function mount(root, transport) {
+/** @param {HTMLElement} root @param {Line} line */
+export async function mount(root, line) {
   render(root, h("p.starting", {}, "Opening the table…"));
-  const hello = await transport.send({ kind: "hello" }).catch(() => null);
-  if (!hello || "error" in hello) {
-    const again = h("button", { onclick: () => mount(root, transport) }, "Try again");
-    return render(root, h("p.starting", {}, hello?.error ?? `No answer. ${transport.lostAdvice}`, again));
+  let hello = null;
+  while (!hello) {
+    hello = await line.send({ kind: "hello" }).catch(() => {
+      render(root, h("p.starting", {}, line.lostText));
+      return sleep(1000);
+    });
   }
-  const session = new Session(transport, hello, refresh);
+  if ("error" in hello) {
+    const again = h("button", { onclick: () => mount(root, line) }, "Try again");
+    return render(root, h("p.starting", {}, hello.error, again));
+  }
+  const session = new Session(line, hello, refresh);
   const fetchWhatChanged = fetcher(session);
   const host = document.createElement("div");
   const plot = new Plot(host, {
@@ -100,7 +107,7 @@ function layout(session, slot) {
         h(".panel", { role: "tabpanel", key: session.tab }, proposalCard(session), panel(session)),
       ),
     ),
-    h(".notices", {}, trouble(session), toast(session)),
+    h(".notices", {}, session.link.notices(), toast(session)),
     dialog(session),
   );
 }

@@ -3,7 +3,8 @@
  * @import { Session } from "./session.js"
  */
 
-import { Follower, sleep } from "./link.js";
+import { sleep } from "./link.js";
+import { Follower } from "./requests.js";
 
 /** Long work waits for a pause in the editing, which it would otherwise compete with. */
 const EDITING_PAUSE_MS = 350;

@@ -1,84 +1,89 @@
 /**
- * The line to Python. Edits wait in an outbox until they are acknowledged, one in flight at a time.
- * @import { Edit, Jobs, Kind, Refusal, Reply, Request, State, Transport } from "./types.js"
+ * A page's line to Python: the studio's, the widget's and a study's. It owns unsent edits and conflicts.
+ *
+ * An edit waits here, and in the browser's storage, until Python answers it. It names the revision that it was
+ * made to, and Python keeps three promises: an edit made to the current revision becomes the next revision,
+ * under its own id; an id that comes again changes nothing; and an edit that would overwrite what its author
+ * has not seen is refused as a conflict. So any page may deliver what another has left behind.
  */
 
-/** @typedef {{ id: string, edit: Edit, done?: (made: boolean) => void }} Letter */
+import { h } from "./dom.js";
+
 /**
+ * @typedef {object} Line
+ * @property {(request: any) => Promise<any>} send rejects only when Python cannot be reached
+ * @property {(check: () => void, subject: string) => void} watch calls `check` when others may have edited
+ * @property {string} lostText what to tell the user while Python is silent
+ * @property {Storage} [storage] where unsent edits outlive the page
+ */
+/**
+ * @template Edit
+ * @typedef {{ id: string, after: string, edit: Edit, time: number, refused?: boolean, done?: (made: boolean) => void }} Letter
+ */
+/**
+ * @template State
  * @typedef {object} Listener
  * @property {(state: State) => void} onState
- * @property {(refusal: Refusal, edit: Edit) => void} onRefusal
+ * @property {(error: string) => void} onError an edit cannot be made, and has been dropped
  * @property {() => void} onStatus
  */
 
 const RETRY_MS = 700;
-/** A job is asked after less often as it ages, so a quick one is shown at once and a slow one costs little. */
-const JOB_MS = { least: 10, most: 700 };
 
+/** @template {{ revision: string }} State @template Edit */
 export class Link {
-  /** @type {Letter[]} */ outbox = [];
+  /** Edits that Python has yet to answer, oldest first. @type {Letter<Edit>[]} */ outbox = [];
+  /** Edits that met a conflict, until the user makes or discards them. @type {Letter<Edit>[]} */ refused =
+    [];
   lost = false;
-  /** What is wrong with the rule file, if anything. */
+  /** Why Python cannot save, if it cannot. */
   problem = "";
-  #transport;
+  #line;
   #listener;
-  #storageKey = "";
-  /** The revision that the waiting edits were made to. */
-  #base = "";
+  #prefix = "";
+  #revision = "";
   #polling = false;
 
-  /** @param {Transport} transport @param {Listener} listener */
-  constructor(transport, listener) {
-    this.#transport = transport;
+  /** @param {Line} line @param {Listener<State>} listener */
+  constructor(line, listener) {
+    this.#line = line;
     this.#listener = listener;
   }
 
-  /** Carry on with any edits that an earlier page could not deliver. @param {State} state */
-  start({ workspace, revision }) {
-    this.#storageKey = `unsent edits of ${workspace}`;
-    const unsent = JSON.parse(this.#transport.storage?.getItem(this.#storageKey) ?? "null");
-    [this.#base, this.outbox] = unsent ?? [revision, []];
-    if (unsent) this.#deliver();
-    this.#transport.watch(() => this.#poll(), workspace);
+  /** Begin, with whatever earlier pages left unsent. @param {string} subject what is edited @param {string} revision */
+  start(subject, revision) {
+    [this.#prefix, this.#revision] = [`unsent edit of ${subject}: `, revision];
+    /** @type {Letter<Edit>[]} */
+    const left = Object.entries(this.#line.storage ?? {})
+      .filter(([key]) => key.startsWith(this.#prefix))
+      .map(([, text]) => JSON.parse(text))
+      .sort((a, b) => a.time - b.time);
+    this.refused = left.filter(({ refused }) => refused);
+    this.outbox = left.filter(({ refused }) => !refused);
+    if (this.outbox.length) this.#deliver();
+    this.#line.watch(() => this.#poll(), subject);
   }
 
-  /**
-   * Keeps trying until there is a reply.
-   * @template {Kind} K
-   * @param {Request<K>} request @returns {Promise<Reply<K>>}
-   */
+  /** Keeps trying until there is a reply. @param {any} request @returns {Promise<any>} */
   async request(request) {
     for (;;) {
-      const reply = await this.#transport.send(request).catch(() => null);
+      const reply = await this.#line.send(request).catch(() => null);
       this.#setStatus(!reply, this.problem);
       if (reply) return reply;
       await sleep(RETRY_MS);
     }
   }
 
-  /**
-   * Long work, which Python drops once it is no longer asked for.
-   * @template {keyof Jobs} K
-   * @param {{ kind: K } & Jobs[K][0]} request @param {(share: number | null) => boolean} stillWanted
-   * @returns {Promise<Jobs[K][1] | Refusal | null>}
-   */
-  async job(request, stillWanted = () => true) {
-    const job = newId();
-    for (const start = performance.now(); ; ) {
-      const reply = await this.request(/** @type {Request<keyof Jobs>} */ ({ ...request, job }));
-      if ("error" in reply) return reply;
-      if ("result" in reply) return reply.result;
-      if (!stillWanted(reply.progress)) return null;
-      await sleep(Math.min(JOB_MS.most, JOB_MS.least + (performance.now() - start) / 8));
-    }
-  }
-
   /** @param {Edit} edit @returns {Promise<boolean>} whether it was made */
-  edit(edit) {
+  edit(edit, id = newId()) {
     return new Promise((done) => {
-      this.outbox.push({ id: newId(), edit, done });
-      this.#keep();
-      if (this.outbox.length === 1) this.#deliver();
+      const last = this.outbox.at(-1);
+      const time = Math.max(Date.now(), (last?.time ?? 0) + 1);
+      const letter = { id, after: last?.id ?? this.#revision, edit, time, done };
+      this.outbox.push(letter);
+      this.#keep(letter);
+      this.#listener.onStatus();
+      if (!last) this.#deliver();
     });
   }
 
@@ -87,18 +92,59 @@ export class Link {
     while (this.outbox.length) await sleep(20);
   }
 
+  /** How saving stands. @param {string} savedText @returns {["saved" | "saving" | "lost", string]} */
+  status(savedText) {
+    const unsaved = this.outbox.length + this.refused.length;
+    if (this.lost || this.problem || this.refused.length)
+      return ["lost", unsaved ? `${unsaved} not saved yet` : "Not saving"];
+    return unsaved ? ["saving", "Saving…"] : ["saved", savedText];
+  }
+
+  /** What the user must know or decide. Each stays for as long as it is true. */
+  notices() {
+    const trouble = this.lost ? this.#line.lostText : this.problem;
+    const { length } = this.refused;
+    const [edits, them] = length > 1 ? [`${length} of your edits were`, "them"] : ["your edit was", "it"];
+    return [
+      trouble && h(".notice.bad", { key: "trouble", role: "alert" }, h("p", {}, trouble)),
+      length > 0 &&
+        h(
+          ".notice.bad",
+          { key: "refused", role: "alert" },
+          h("p", {}, `The boxes were changed elsewhere, so ${edits} not made.`),
+          h("button", { onclick: () => this.#decide(true) }, `Make ${them} anyway`),
+          h("button", { onclick: () => this.#decide(false) }, "Discard"),
+        ),
+    ].filter((notice) => notice !== "");
+  }
+
+  /** @param {boolean} make */
+  #decide(make) {
+    for (const { id, edit } of this.refused.splice(0)) {
+      if (make) this.edit(edit, id);
+      else this.#line.storage?.removeItem(this.#prefix + id);
+    }
+    this.#listener.onStatus();
+  }
+
   async #deliver() {
     for (let last = false; !last; ) {
-      const { id, edit, done } = this.outbox[0];
-      const reply = await this.request({ kind: "edit", id, after: this.#base, edit });
+      const letter = this.outbox[0];
+      const { id, after, edit, done } = letter;
+      const reply = await this.request({ kind: "edit", id, after, edit });
       this.outbox.shift();
       last = !this.outbox.length;
-      // Edits that wait behind one made to an old revision are as old, and must not pass for new.
-      const wasOld = "error" in reply ? reply.conflict : reply.behind;
-      if (reply.state && (last || !wasOld)) this.#base = reply.state.revision;
-      this.#keep();
-      if (reply.state) this.#listener.onState(reply.state);
-      if ("error" in reply) this.#listener.onRefusal(reply, edit);
+      if (reply.conflict) {
+        this.refused.push(letter);
+        this.#keep({ ...letter, refused: true });
+      } else this.#line.storage?.removeItem(this.#prefix + id);
+      const failed = "error" in reply && !reply.conflict;
+      // A failed edit leaves no revision, so the next one follows what it followed.
+      for (const next of this.outbox)
+        if (failed && next.after === id) this.#keep(Object.assign(next, { after }));
+      if (reply.state) this.#receive(reply.state);
+      if (failed) this.#listener.onError(reply.error);
+      this.#listener.onStatus();
       done?.(!("error" in reply));
     }
   }
@@ -106,20 +152,22 @@ export class Link {
   async #poll() {
     if (this.#polling || this.outbox.length) return;
     this.#polling = true;
-    const revision = this.#base;
+    const revision = this.#revision;
     const reply = await this.request({ kind: "poll", revision });
     this.#polling = false;
-    this.#setStatus(false, "error" in reply ? reply.error : "");
-    if (!reply.state || this.outbox.length || revision !== this.#base) return;
-    this.#base = reply.state.revision;
-    this.#listener.onState(reply.state);
+    this.#setStatus(false, reply.error ?? "");
+    if (reply.state && !this.outbox.length && revision === this.#revision) this.#receive(reply.state);
   }
 
-  #keep() {
-    const { storage } = this.#transport;
-    if (this.outbox.length) storage?.setItem(this.#storageKey, JSON.stringify([this.#base, this.outbox]));
-    else storage?.removeItem(this.#storageKey);
-    this.#listener.onStatus();
+  /** @param {State} state */
+  #receive(state) {
+    this.#revision = state.revision;
+    this.#listener.onState(state);
+  }
+
+  /** Each edit has its own key, so that pages never overwrite each other's. @param {Letter<Edit>} letter */
+  #keep(letter) {
+    this.#line.storage?.setItem(this.#prefix + letter.id, JSON.stringify(letter));
   }
 
   /** @param {boolean} lost @param {string} problem */
@@ -127,31 +175,6 @@ export class Link {
     if (lost === this.lost && problem === this.problem) return;
     [this.lost, this.problem] = [lost, problem];
     this.#listener.onStatus();
-  }
-}
-
-/** Keeps one thing up to date with one request in flight: while it waits, only the newest wish is kept. */
-export class Follower {
-  #key = "";
-  /** @type {((isNewest: () => boolean) => Promise<void>) | null} */ #next = null;
-  #busy = false;
-
-  /** Run `load`, unless `key` is as it was last time. @param {unknown} key @param {(isNewest: () => boolean) => Promise<void>} load */
-  async follow(key, load) {
-    const text = JSON.stringify(key);
-    if (text === this.#key) return;
-    [this.#key, this.#next] = [text, load];
-    if (this.#busy) return;
-    this.#busy = true;
-    try {
-      while (this.#next) {
-        const run = this.#next;
-        this.#next = null;
-        await run(() => !this.#next);
-      }
-    } finally {
-      this.#busy = false;
-    }
   }
 }
 

@@ -55,6 +55,6 @@ export function show(model, cell, css) {
       }).finally(() => waiting.delete(id));
     },
     watch: (check) => model.on("change:revision", check),
-    lostAdvice: "The kernel is busy or has stopped.",
+    lostText: "The kernel is busy or has stopped.",
   });
 }

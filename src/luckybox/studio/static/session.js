@@ -1,12 +1,14 @@
 /**
  * What this page knows and what its user can do. Python owns the rules; this owns the view and the selection.
  * @import { Condition, Level, Scene, Window } from "./plot/types.js"
- * @import { Advice, Box, Edit, Goal, Hello, Layer, Question, RankedView, Refusal, Rows, State, Transport, View } from "./types.js"
+ * @import { Advice, Box, Edit, Goal, Hello, Layer, Question, RankedView, Rows, State, View } from "./types.js"
+ * @import { Line } from "./link.js"
  */
 
-import { Link, newId } from "./link.js";
+import { newId } from "./link.js";
+import { StudioLink } from "./requests.js";
 
-/** @typedef {{ text: string, bad?: boolean, action?: [string, () => unknown] }} Toast */
+/** @typedef {{ text: string, bad?: boolean }} Toast */
 
 /** @type {Window} */
 export const WHOLE = [
@@ -49,20 +51,19 @@ export class Session {
   #onChange;
   #scheduled = false;
 
-  /** @param {Transport} transport @param {Hello} hello @param {() => void} onChange */
-  constructor(transport, { state, view, dialects }, onChange) {
-    this.transport = transport;
+  /** @param {Line} line @param {Hello} hello @param {() => void} onChange */
+  constructor(line, { state, view, dialects }, onChange) {
     this.state = state;
     this.view = view;
     this.dialects = dialects;
     this.form.label = state.goal.label ?? state.rarest;
     this.#onChange = onChange;
-    this.link = new Link(transport, {
+    this.link = new StudioLink(line, {
       onState: (next) => this.#receive(next),
-      onRefusal: (reply, edit) => this.#refused(reply, edit),
+      onError: (text) => this.#failed(text),
       onStatus: () => this.update({}),
     });
-    this.link.start(state);
+    this.link.start(state.workspace, state.revision);
   }
 
   /** @param {Partial<Session>} changes */
@@ -236,10 +237,10 @@ export class Session {
     this.focusPlot();
   }
 
-  /** A toast that offers an action stays until it is dismissed. @param {Toast} toast */
+  /** @param {Toast} toast */
   say(toast) {
     this.update({ toast });
-    if (!toast.action) setTimeout(() => this.toast === toast && this.update({ toast: null }), TOAST_MS);
+    setTimeout(() => this.toast === toast && this.update({ toast: null }), TOAST_MS);
   }
 
   /** @param {State} state */
@@ -249,11 +250,9 @@ export class Session {
     if (!this.layer) this.select(null);
   }
 
-  /** @param {Refusal} refusal @param {Edit} edit */
-  #refused({ error, conflict }, edit) {
-    const earlier = this.toast?.action?.[1];
-    const retry = () => [earlier?.(), this.edit(edit)];
-    this.say({ text: error, bad: true, action: conflict ? ["Make it anyway", retry] : undefined });
+  /** @param {string} text */
+  #failed(text) {
+    this.say({ text, bad: true });
     if (!this.layer) this.select(null);
   }
 }

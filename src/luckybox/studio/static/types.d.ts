@@ -148,7 +148,7 @@ export interface Hello {
 interface Calls {
   hello: [object, Hello];
   poll: [{ revision: string }, { state?: State }];
-  edit: [{ id: string; after: string; edit: Edit }, { state: State; behind: boolean }];
+  edit: [{ id: string; after: string; edit: Edit }, { state: State }];
   scene: [{ view: View }, { scene: Scene }];
   "keep view": [{ view: View }, object];
   "box rows": [{ layer: string }, { rows: Rows }];
@@ -179,14 +179,3 @@ export interface Refusal {
 export type Kind = keyof Calls | keyof Jobs;
 export type Request<K extends Kind> = { kind: K } & (Calls & JobCalls)[K][0];
 export type Reply<K extends Kind> = (Calls & JobCalls)[K][1] | Refusal;
-
-export interface Transport {
-  /** Rejects only when the other end cannot be reached. */
-  send<K extends Kind>(request: Request<K>): Promise<Reply<K>>;
-  /** Call `check` whenever the workspace may have been changed by someone else. */
-  watch(check: () => void, workspace: string): void;
-  /** What to tell the user while the other end is silent. */
-  lostAdvice: string;
-  /** Where unsent edits outlive the page. */
-  storage?: Storage;
-}

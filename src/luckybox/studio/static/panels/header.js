@@ -9,7 +9,7 @@ import { copySql } from "./sql.js";
 
 /** @param {Session} session */
 export function header(session) {
-  const { state, transport } = session;
+  const { state } = session;
   const travel = (/** @type {"undo" | "redo"} */ action, /** @type {string} */ name) =>
     iconButton(
       action,
@@ -40,7 +40,7 @@ export function header(session) {
     h(
       ".group",
       {},
-      transport.storage && themeButton(transport.storage),
+      document.body.matches(".lb") && themeButton(localStorage),
       iconButton("keys", "Keyboard shortcuts (?)", () => session.update({ dialog: "keys" })),
     ),
   );
@@ -58,11 +58,11 @@ function logo() {
 
 /** @param {Session} session */
 function status({ link, state }) {
-  const waiting = link.outbox.length;
-  let [kind, text] = ["saved", state.file ? `Saved to ${state.file}` : "Kept in Python as .multibox"];
-  if (link.lost || link.problem) [kind, text] = ["lost", waiting ? `${waiting} not saved yet` : "Not saving"];
-  else if (waiting) [kind, text] = ["saving", "Saving…"];
-  else if (state.file && !state.undo && !state.redo && !state.layers.length) text = `Saves to ${state.file}`;
+  const untouched = !state.undo && !state.redo && !state.layers.length;
+  const saved = state.file
+    ? `${untouched ? "Saves" : "Saved"} to ${state.file}`
+    : "Kept in Python as .multibox";
+  const [kind, text] = link.status(saved);
   return h("p.status", { class: kind, "data-testid": "status", title: text }, text);
 }
 

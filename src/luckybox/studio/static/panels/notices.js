@@ -1,5 +1,5 @@
 /**
- * Whatever interrupts: a lost connection, a passing message, a dialog.
+ * Whatever interrupts: a passing message, a dialog.
  * @import { Session } from "../session.js"
  */
 
@@ -8,25 +8,14 @@ import { SHORTCUTS } from "../keys.js";
 import { iconButton } from "./controls.js";
 
 /** @param {Session} session */
-export function trouble({ link, transport }) {
-  if (!link.lost && !link.problem) return null;
-  const kept = "Your edits are kept here, and are saved as soon as it is back.";
-  const text = link.lost
-    ? [h("b", {}, "Connection lost. "), `${kept} ${transport.lostAdvice}`]
-    : link.problem;
-  return h(".notice.bad", { key: "trouble", role: "alert" }, h("p", {}, text));
-}
-
-/** @param {Session} session */
 export function toast(session) {
   if (!session.toast) return null;
-  const { text, bad, action } = session.toast;
+  const { text, bad } = session.toast;
   const close = () => [session.update({ toast: null }), session.focusPlot()];
   return h(
     ".notice",
     { key: "toast", class: bad ? "bad" : "", role: bad ? "alert" : "status" },
     h("p", {}, text),
-    action && h("button", { onclick: () => [close(), action[1]()] }, action[0]),
     iconButton("close", "Dismiss", close),
   );
 }

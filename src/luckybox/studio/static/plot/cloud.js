@@ -76,6 +76,15 @@ export function enriched(counts, layers) {
   return lifts.indexOf(Math.max(...lifts));
 }
 
+/** The class with most rows; in a tie, the rarest. @param {number[]} counts @param {Layer[]} layers */
+export function commonest(counts, layers) {
+  const most = Math.max(...counts);
+  return enriched(
+    counts.map((count) => (count === most ? count : 0)),
+    layers,
+  );
+}
+
 function bytes(base64 = "") {
   const text = atob(base64);
   const decoded = new Uint8Array(text.length);

@@ -11,20 +11,21 @@ import { clamp } from "./paint.js";
 /** @typedef {"from" | "to" | "both" | null} Hold which of a box's sides a drag holds, along one axis */
 
 const SNAP = 6;
-const GRIP = 7;
+const GRIP = { mouse: 7, finger: 16 };
 const BORDER = 4;
 const KEY_STEP = 14;
 
 /** The sides under the pointer, or null away from the box. @param {Frame} frame @param {Condition[]} conditions @param {Point} point @returns {Hold[] | null} */
-export function grip(frame, conditions, [x, y]) {
+export function grip(frame, conditions, [x, y], finger = false) {
+  const reach = finger ? GRIP.finger : GRIP.mouse;
   const rect = outline(frame, conditions);
   if (!rect) return null;
   const gaps = [
     [x - rect.x, rect.x + rect.width - x],
     [rect.y + rect.height - y, y - rect.y],
   ];
-  if (gaps.flat().some((gap) => gap < -GRIP)) return null;
-  const holds = gaps.map(([from, to]) => (Math.min(from, to) > GRIP ? null : from < to ? "from" : "to"));
+  if (gaps.flat().some((gap) => gap < -reach)) return null;
+  const holds = gaps.map(([from, to]) => (Math.min(from, to) > reach ? null : from < to ? "from" : "to"));
   return holds.some(Boolean) ? holds : ["both", "both"];
 }
 

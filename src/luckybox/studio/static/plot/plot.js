@@ -8,7 +8,7 @@
 
 import { h, render } from "../dom.js";
 import { makeAxis } from "./axis.js";
-import { decode, enriched } from "./cloud.js";
+import { commonest, decode, enriched } from "./cloud.js";
 import { Frame } from "./frame.js";
 import { cursor, dragged, drawn, grip, nudged, panned, zoomed } from "./gestures.js";
 import { boxMark, countMark, isInView, pieces, selectionMark } from "./marks.js";
@@ -176,7 +176,8 @@ export class Plot {
   /** @param {Frame} frame @param {Point} start @param {Point} end @param {boolean} snap @returns {PlotBox} */
   #newBox(frame, start, end, snap) {
     const conditions = drawn(frame, start, end, snap);
-    return { id: "", conditions, label: enriched(this.#count(frame, { conditions }), this.#layers) };
+    const labelOf = this.#options.majority ? commonest : enriched;
+    return { id: "", conditions, label: labelOf(this.#count(frame, { conditions }), this.#layers) };
   }
 
   /** @param {MouseEvent} event @returns {Point} */
@@ -189,7 +190,9 @@ export class Plot {
   #holds(frame, event) {
     const box = this.#selectedBox();
     const holds =
-      box && !box.locked && !event.shiftKey ? grip(frame, box.conditions, this.#point(event)) : null;
+      box && !box.locked && !event.shiftKey
+        ? grip(frame, box.conditions, this.#point(event), event.pointerType === "touch")
+        : null;
     return box?.hollow && holds?.[0] === "both" ? null : holds;
   }
 
@@ -197,6 +200,7 @@ export class Plot {
   #press(event) {
     const frame = this.#frame;
     if (!frame || event.button > 1) return;
+    if (!event.isPrimary) return this.#endDrag(); // a second finger makes it a pinch
     event.preventDefault();
     this.#host.focus({ preventScroll: true });
     this.#host.setPointerCapture(event.pointerId);

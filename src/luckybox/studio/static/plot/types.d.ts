@@ -71,6 +71,8 @@ export interface PlotOptions {
   onZoom?(window: Window): void;
   /** A click, and how far from it a row still counts, both in shares of the plot from its bottom left. */
   onPoint?(point: [number, number], reach: [number, number]): void;
+  /** A new box takes the class with most rows in it, and not the one that it most enriches. */
+  majority?: boolean;
   /** Show no names, ticks or values. */
   anonymous?: boolean;
 }
