@@ -55,15 +55,15 @@ def list_bits(n_boxes: int) -> float:
 
 def columns_bits(used: int, offered: int) -> float:
     """How many columns a box uses, and which."""
-    return _count_bits(used, _COLUMNS_IN_BOX) + (
-        _order_bits(offered) - _order_bits(used) - _order_bits(offered - used)
+    return count_bits(used, _COLUMNS_IN_BOX) + (
+        order_bits(offered) - order_bits(used) - order_bits(offered - used)
     )
 
 
 def tests_bits(n_tests: int, on_categories: bool) -> float:
     """How many distinct tests a box makes on one column. Any order describes it, so the order is refunded."""
     head = _TESTS_ON_CATEGORIES if on_categories else _TESTS_ON_NUMBERS
-    return _count_bits(n_tests, head) - _order_bits(n_tests)
+    return count_bits(n_tests, head) - order_bits(n_tests)
 
 
 def op_bits(op: Op, or_missing: bool, on_categories: bool) -> float:
@@ -75,7 +75,7 @@ def op_bits(op: Op, or_missing: bool, on_categories: bool) -> float:
 
 def set_bits(n_values: int) -> float:
     """How many values a set lists, with the refund for their order."""
-    return _count_bits(n_values, _VALUES_IN_SET) - _order_bits(n_values)
+    return count_bits(n_values, _VALUES_IN_SET) - order_bits(n_values)
 
 
 def anchor_rows(n_rows: int) -> NDArray[np.intp]:
@@ -96,7 +96,7 @@ def rounding_bits(digits: int | None) -> float:
     """To how many significant digits an anchor is rounded; None takes it as it is."""
     if digits is None:
         return _bits(_UNROUNDED)
-    return _count_bits(digits, _DIGITS, total=1 - _UNROUNDED)
+    return count_bits(digits, _DIGITS, total=1 - _UNROUNDED)
 
 
 def significant_digits(value: float) -> int:
@@ -150,7 +150,7 @@ def level_bits(level: Level) -> float:
     return 2 + log2((n_bytes + 1) * (n_bytes + 2)) + 8 * n_bytes
 
 
-def _count_bits(count: int, head: Sequence[float], total: float = 1.0) -> float:
+def count_bits(count: int, head: Sequence[float], total: float = 1.0) -> float:
     """Small counts have the weights in `head`; larger ones share what is left as 1/2, 1/6, 1/12, ..."""
     if count < len(head):
         return _bits(head[count])
@@ -158,7 +158,7 @@ def _count_bits(count: int, head: Sequence[float], total: float = 1.0) -> float:
     return _bits((total - sum(head)) / (beyond * (beyond + 1)))
 
 
-def _order_bits(n_items: int) -> float:
+def order_bits(n_items: int) -> float:
     return lgamma(n_items + 1) / log(2)
 
 

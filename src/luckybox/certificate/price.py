@@ -38,11 +38,14 @@ def total(parts: Iterable[Price], extra_bits: float = 0.0) -> Price:
 class Pricer:
     """Prices conditions and boxes on one table. With no rows, everything is spelt out.
 
-    Where `n_rows` is given, `table` holds only the anchor rows of a table of that many.
+    Where `n_rows` is given, `table` holds only the anchor rows of a table of that many. With
+    `flat_anchor_bits`, every anchor costs that much, and a value rests on one row at most.
     """
 
-    def __init__(self, table: Table, n_rows: int | None = None) -> None:
-        self._table, self._n_rows = table, n_rows or table.n_rows
+    def __init__(
+        self, table: Table, n_rows: int | None = None, flat_anchor_bits: float | None = None
+    ) -> None:
+        self._table, self._n_rows, self._flat_anchor_bits = table, n_rows or table.n_rows, flat_anchor_bits
         self._rows = code.anchor_rows(table.n_rows) if n_rows is None else slice(None)
         self._early = lru_cache(maxsize=256)(self._early_values)
         self.condition = lru_cache(maxsize=1 << 16)(self._condition)
@@ -75,7 +78,7 @@ class Pricer:
         if condition.is_edge:
             return total([self.edge(condition.column, condition.value)], bits)
         if condition.is_set:
-            values = (self._level(condition.column, value) for value in condition.value)
+            values = (self.level(condition.column, value) for value in condition.value)
             return total(values, bits + code.set_bits(len(condition.value)))
         return Price(bits)
 
@@ -86,7 +89,8 @@ class Pricer:
     def _early_values(self, name: str) -> Column:
         return self._table[name].take(self._rows)
 
-    def _level(self, name: str, level: Level) -> Price:
+    def level(self, name: str, level: Level) -> Price:
+        """The cheapest way to state one member of a set."""
         column, whole = self._early(name), self._table[name]
         if isinstance(column, Categories) and isinstance(whole, Categories):
             held = column.codes == whole.code_of.get(level, -2)
@@ -124,7 +128,9 @@ class Pricer:
         return [self._anchor(int(matches.argmax()), extra_bits)] if matches.any() else []
 
     def _anchor(self, rank: int, extra_bits: float) -> Price:
-        return Price(code.anchor_bits(rank, self._n_rows) + extra_bits, frozenset([rank]))
+        flat = self._flat_anchor_bits
+        bits = code.anchor_bits(rank, self._n_rows) if flat is None else flat
+        return Price(bits + extra_bits, frozenset([rank]))
 
 
 @dataclass(frozen=True)
@@ -139,6 +145,10 @@ class Bill:
     anchors: NDArray[np.intp]
     region_anchors: NDArray[np.bool_]
     """`[region, anchor]`: whether the part of the list that determines the region points to that row."""
+    box_bits: Floats
+    """For each box alone, with its label, in a code over single boxes."""
+    box_anchors: NDArray[np.bool_]
+    """`[box, anchor]`: whether the box itself points to that row."""
 
 
 def bill(rules: Multibox, pricer: Pricer, n_columns: int, classes: Collection[Level]) -> Bill:
@@ -161,7 +171,8 @@ def bill(rules: Multibox, pricer: Pricer, n_columns: int, classes: Collection[Le
     region_bits = needs @ own_bits + [code.list_bits(size) + shared for size in needs[:, :-1].sum(axis=1)]
     costs = own_bits.copy()
     costs[:-1] += code.list_bits(n_boxes) - code.list_bits(max(n_boxes - 1, 0))
-    return Bill(float(region_bits[-1]), region_bits, costs, anchors, needs @ points_to > 0)
+    alone = own_bits[:-1] + shared, points_to[:-1] > 0
+    return Bill(float(region_bits[-1]), region_bits, costs, anchors, needs @ points_to > 0, *alone)
 
 
 def fresh_bill(rules: Multibox) -> Bill:
@@ -169,4 +180,5 @@ def fresh_bill(rules: Multibox) -> Bill:
     n_regions = len(rules.boxes) + 1
     shared = log2(max(1, sum(answer is not None for answer in rules.answers)))
     no_anchors = np.zeros((n_regions, 0), dtype=np.bool_)
-    return Bill(0.0, np.full(n_regions, shared), np.zeros(n_regions), np.empty(0, np.intp), no_anchors)
+    bits, anchors = np.full(n_regions, shared), np.empty(0, np.intp)
+    return Bill(0.0, bits, np.zeros(n_regions), anchors, no_anchors, bits[:-1], no_anchors[:-1])
