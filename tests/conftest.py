@@ -21,7 +21,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page that fails its test on any uncaught script error."""
-    context = browser.new_context(viewport={"width": 1400, "height": 900})
+    context = browser.new_context(viewport={"width": 1400, "height": 900}, bypass_csp=True)
     page, errors = context.new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
     yield page

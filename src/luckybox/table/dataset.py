@@ -26,6 +26,8 @@ class Dataset:
     times: Numbers | None = None
     independent: bool = False
     """The user's word that rows are independent, even where they look copied or grouped."""
+    doubts: tuple[tuple[str, str], ...] = ()
+    """Reasons known beforehand to doubt that they are, each with its cure."""
     left_out: frozenset[str] = frozenset()
     """Columns that no search or view should use."""
     notes: tuple[str, ...] = ()

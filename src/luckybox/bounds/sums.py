@@ -1,0 +1,182 @@
+"""One bound for sums over independent draws: a mean, a share of money, an average over groups.
+
+Each draw gives a sum `a` and a size `b`, and the claim is about E a / E b. It is a bet against each value of
+that ratio, and needs only sums and sums of squares. docs/bounds.md has the proof.
+"""
+
+import math
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from luckybox.bounds.tails import LN2, log_level
+
+STAKES = np.array([0.97, 0.9, 0.75, *(0.55 * (2 / 3) ** np.arange(21))])
+"""The share of its wealth that each bettor risks on a draw. Bold ones suit few draws or a small variance."""
+_LOG_CAPITAL = -np.log(np.arange(3, 27) * np.sum(1 / np.arange(3, 27)))
+_LOG_RUIN = np.log1p(-STAKES)
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Over `n` draws: the sums of a, b, a*a, a*b and b*b."""
+
+    n: float
+    a: float
+    b: float
+    aa: float
+    ab: float
+    bb: float
+
+    @staticmethod
+    def of(sums: ArrayLike, sizes: ArrayLike = 1.0, repeats: ArrayLike = 1.0) -> "Moments":
+        """From each draw's sum and size, and how many draws are just like it."""
+        a, b, times = np.broadcast_arrays(
+            *(np.asarray(each, dtype=np.float64) for each in (sums, sizes, repeats))
+        )
+        return Moments(*(float((times * term).sum()) for term in (1.0, a, b, a * a, a * b, b * b)))
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(*(mine - theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def ratio(self) -> float | None:
+        return self.a / self.b if self.b > 0 else None
+
+    def around(self, centre: float) -> tuple[float, float]:
+        """The sum of a - centre * b, and of its square, which errs upwards."""
+        plain = self.aa + centre**2 * self.bb
+        return self.a - centre * self.b, plain - 2 * centre * self.ab + _ROUNDING * plain
+
+
+def mean_lower(
+    moments: Moments,
+    low: float,
+    high: float,
+    delta: float = 0.05,
+    bits: float = 0.0,
+    *,
+    cap: float = 1.0,
+    dropped: int = 0,
+) -> float:
+    """A lower bound on E a / E b that fails with probability at most `delta * 2**-bits`.
+
+    Parameters
+    ----------
+    moments : Moments
+    low, high : float
+        Limits on a / b in any draw. `high` matters only for draws that are `dropped`.
+    delta, bits : float
+        As for `upper`.
+    cap : float
+        A limit on b.
+    dropped : int
+        How many of the draws must not count, whichever they are.
+
+    Examples
+    --------
+    >>> round(mean_lower(Moments.of([0.4, 0.5] * 15), 0, 1), 3)
+    0.379
+    """
+    needed, ratio = -log_level(0, 0, delta, bits), moments.ratio
+    if ratio is None:
+        return low
+    rejected, plausible = low, min(ratio, high)
+    for _ in range(40):
+        rate = (rejected + plausible) / 2
+        if not rejected < rate < plausible:
+            break
+        total, squares = moments.around(rate)
+        scale = (rate - low) * cap
+        best = (high - rate) * cap
+        if log_wealth(moments.n, total / scale, squares / scale**2, best / scale, dropped) >= needed:
+            rejected = rate
+        else:
+            plausible = rate
+    return rejected
+
+
+def mean_upper(
+    moments: Moments,
+    low: float,
+    high: float,
+    delta: float = 0.05,
+    bits: float = 0.0,
+    *,
+    cap: float = 1.0,
+    dropped: int = 0,
+) -> float:
+    """The mirror image of `mean_lower`.
+
+    >>> round(mean_upper(Moments.of([0.4, 0.5] * 15), 0, 1), 3)
+    0.533
+    """
+    mirrored = Moments(moments.n, -moments.a, moments.b, moments.aa, -moments.ab, moments.bb)
+    return 0.0 - mean_lower(mirrored, -high, -low, delta, bits, cap=cap, dropped=dropped)
+
+
+def log_wealth(n: float, total: float, squares: float, best: float = 0.0, dropped: int = 0) -> float:
+    """At most ln of what the bettors win on `n` scores z >= -1 with this sum and this sum of squares.
+
+    Of all such scores, those on just two values, one of them -1, win least. None is above `best`.
+    """
+    if n <= 0 or total <= -n:
+        return -math.inf
+    mean = total / n
+    variance = max(squares / n - mean**2, 0.0)
+    ruined, other = variance / (variance + (1 + mean) ** 2), mean + variance / (1 + mean)
+    logs = n * (ruined * _LOG_RUIN + (1 - ruined) * np.log1p(STAKES * other))
+    if dropped:
+        logs -= dropped * np.log1p(STAKES * max(best, 0.0))
+    return float(np.logaddexp.reduce(logs + _LOG_CAPITAL))
+
+
+@dataclass(frozen=True, eq=False)
+class ContrastSums:
+    """Each draw's score is the sum over its rows of c * (y - m). The coefficients c sum to 0 over all draws.
+
+    So if every row's y has the same mean, the scores' means sum to 0 whatever the centre m is.
+    """
+
+    scores: Moments
+    """Of each draw's sum of c * y, and its sum of c."""
+    rising: NDArray[np.float64]
+    falling: NDArray[np.float64]
+    """For each kind of draw, the sum of its positive coefficients, and minus that of its negative ones."""
+    pooled: Moments
+    """Of y over all the rows compared, in draws of size at most 1."""
+
+
+def log2_chance_of_contrast(sums: ContrastSums, low: float, high: float, dropped: int = 0) -> float:
+    """lg of a p-value for "the contrast is no more than 0", for y between `low` and `high`.
+
+    The bet is fair with the true mean as centre, so it is scored at the worst centre that the rows allow.
+    """
+
+    def log_won(centres: tuple[float, ...]) -> float:
+        scale = max(float((sums.rising * (m - low) + sums.falling * (high - m)).max()) for m in centres)
+        best = max(float((sums.rising * (high - m) + sums.falling * (m - low)).max()) for m in centres)
+        if scale <= 0:
+            return -math.inf
+        total, squares = sums.scores.a, max(sums.scores.around(m)[1] for m in centres)
+        return log_wealth(sums.scores.n, total / scale, squares / scale**2, best / scale, dropped)
+
+    if sums.pooled.ratio is None or (hoped := log_won((sums.pooled.ratio,))) <= LN2:
+        return 0.0
+    # Half of the level goes to the centre, and half of that to each side.
+    limits = (
+        bound(sums.pooled, low, high, 0.5, hoped / LN2, dropped=dropped) for bound in (mean_lower, mean_upper)
+    )
+    return min(0.0, 1 - min(hoped, log_won(tuple(limits))) / LN2)
+
+
+def log2_chance_of_wins(wins: int, trials: int) -> float:
+    """lg of the chance of at least `wins` heads in `trials` tosses of a fair coin."""
+    if 2 * wins <= trials:
+        return 0.0
+    heads = np.arange(wins, trials, dtype=np.float64)
+    rest = np.cumprod((trials - heads) / (heads + 1)).sum()
+    log_ways = math.lgamma(trials + 1) - math.lgamma(wins + 1) - math.lgamma(trials - wins + 1)
+    return min(0.0, (log_ways + math.log1p(rest)) / LN2 - trials)
