@@ -8,15 +8,17 @@ from luckybox.analysis.rows import HeldRows, Request, TableRows
 from luckybox.certificate import Certificate, Certifier
 from luckybox.certificate.certificate import Basis
 from luckybox.certificate.certifier import check_delta
+from luckybox.certificate.reserve import newest
 from luckybox.errors import InputError
-from luckybox.goals import Accuracy, BalancedAccuracy, Goal, default_goal, goal_from_json, goal_to_json
+from luckybox.goals import BalancedAccuracy, Goal, default_goal, goal_from_json, goal_to_json
 from luckybox.guards import seal as sealing
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Promise, Seal
-from luckybox.table import Dataset
+from luckybox.table import Dataset, Level
 from luckybox.table.screening import leak_notes, listing
 
 if TYPE_CHECKING:
+    from luckybox.analysis.searching import Curve, Share
     from luckybox.search import Suggestion
 
 
@@ -138,6 +140,11 @@ class Analysis:
         """Another list, made in the same way."""
         return replace(self, rules=replace(boxes, origin=self.rules.origin), remarks=())
 
+    def with_proposal(self, proposed: Multibox) -> "Analysis":
+        """`with_boxes`, for a list from the search, which brings what it knows of being found."""
+        found = newest([*proposed.origin.found, *self.rules.origin.found])
+        return self.with_boxes(proposed)._with_origin(found=found)
+
     def with_rules(self, rules: Multibox) -> "Analysis":
         """Rules with a past of their own, as when another program has changed the rule file."""
         ours, theirs = self.rules.origin.seal, rules.origin.seal
@@ -171,6 +178,11 @@ class Analysis:
     def counts_more(self) -> bool:
         """Whether `certify` counts rows that are not `visible`. Under a closed seal it must not."""
         return self.is_sample and not sealing.closed_seal(self.rules)
+
+    @property
+    def counted(self) -> Dataset | None:
+        """The rows that `certify` counts, unless it streams them."""
+        return None if self.counts_more else self.visible
 
     def certify(self) -> Certificate:
         """On every row that is not sealed. A huge table is streamed, which takes seconds."""
@@ -216,42 +228,53 @@ class Analysis:
     def with_goal(self, goal: Goal | None) -> "Analysis":
         return self._with_origin(goal=goal and goal_to_json(goal))
 
-    def choose_goal(self, given: Goal | None = None) -> tuple[Goal, str]:
-        """The goal given, or remembered, or else the one that suits the rows; and a sentence on which."""
+    def choose_goal(self, given: Goal | None = None, rows: Dataset | None = None) -> tuple[Goal, str]:
+        """The goal given, or remembered, or else the one that suits the `rows`; and a sentence on which."""
         if given:
             return given, f"The goal is {given}."
         if goal := self.goal:
             return goal, f"The goal is {goal}, as the rules remember."
-        goal, why = default_goal(self.visible)
+        goal, why = default_goal(rows or self.visible)
         boxes = self.certify_visible().boxes if self.rules.boxes and not why else ()
         if any((box.precision or 0) < 0.5 and (box.bits_earned or 0) > box.bits_cost for box in boxes):
             goal = BalancedAccuracy()
             why = f"Accuracy would undo a box that is telling yet mostly wrong, so the goal is {goal}."
         return goal, why or f"The goal is {goal}."
 
-    def fit(self, goal: Goal | None = None, keep: bool = False, **settings: Any) -> "Analysis":
+    def fit(
+        self, goal: Goal | None = None, keep: bool = False, reserve: "Share" = "auto", **options: Any
+    ) -> "Analysis":
         """The best list that the search finds, built on these boxes if it is to `keep` them.
 
-        `settings` are those of `search.fit`.
+        It leaves the share `reserve` of the rows unread. `options` are those of `search.fit`.
         """
-        from luckybox import search
+        from luckybox.analysis import searching
 
-        kept = self.rules if keep else None
-        return self._searched(goal, lambda aim: search.fit(self._searchable, goal=aim, keep=kept, **settings))
+        return searching.fit(self, goal, keep, reserve, **options)
 
-    def suggest(self, goal: Goal | None = None, **settings: Any) -> "tuple[Analysis, Suggestion | None]":
-        """The rules with the best box added, and what it adds. `settings` are those of `search.next_box`."""
-        from luckybox import search
+    def suggest(
+        self,
+        goal: Goal | None = None,
+        reserve: "Share" = "auto",
+        columns: Collection[str] | None = None,
+        **options: Any,
+    ) -> "tuple[Analysis, Suggestion | None]":
+        """The rules with the best box added, and what it adds. `options` are those of `search.next_box`."""
+        from luckybox.analysis import searching
 
-        found: dict[str, Suggestion | None] = {}
+        return searching.suggest(self, goal, reserve, columns, **options)
 
-        def longer(aim: Goal) -> Multibox:
-            suggestion = search.next_box(self._searchable, self.rules, goal=aim, **settings)
-            found[str(aim)] = suggestion
-            return suggestion.rules if suggestion else self.rules
+    def size_curve(self, goal: Goal | None = None, reserve: "Share" = "auto", **options: Any) -> "Curve":
+        """Each point of `search.size_curve`, as it does on every visible row, and the analysis of its list."""
+        from luckybox.analysis import searching
 
-        result = self._searched(goal, longer)
-        return result, found[str(goal or result.goal)]
+        return searching.size_curve(self, goal, reserve, **options)
+
+    def box_curve(self, label: Level, reserve: "Share" = "auto", **options: Any) -> "Curve":
+        """The same for `search.box_curve`."""
+        from luckybox.analysis import searching
+
+        return searching.box_curve(self, label, reserve, **options)
 
     def tidy(
         self, locked: Collection[int] = (), progress: Callable[[float], None] | None = None
@@ -260,29 +283,6 @@ class Analysis:
         from luckybox import search
 
         return self.with_boxes(search.tidy(self.visible, self.rules, locked, self.delta, progress))
-
-    @property
-    def _searchable(self) -> Dataset:
-        data, derived = self.visible, self.rules.derived
-        return replace(data, table=derived.extend(data.table)) if derived else data
-
-    def _searched(self, goal: Goal | None, find: Callable[[Goal], Multibox]) -> "Analysis":
-        """With no goal given or remembered, accuracy gives way where it would ignore a class."""
-        chosen, why = self.choose_goal(goal)
-        result = self._found(find(chosen), chosen, why)
-        rarest = self.visible.outcome.rarest
-        if goal or self.goal or chosen != Accuracy() or rarest in result.rules.answers:
-            return result
-        why = (
-            f"The most accurate rules never answer {rarest!r}, so the goal is now balanced "
-            "accuracy: every class counts the same."
-        )
-        balanced = self._found(find(BalancedAccuracy()), BalancedAccuracy(), why)
-        return balanced if rarest in balanced.rules.answers and balanced.certify_visible().is_real else result
-
-    def _found(self, boxes: Multibox, goal: Goal, why: str) -> "Analysis":
-        boxes = replace(boxes, derived=self.rules.derived)
-        return replace(self.with_boxes(boxes).with_goal(goal), remarks=(why,))
 
     # Beginning
 

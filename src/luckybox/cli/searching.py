@@ -33,6 +33,7 @@ from luckybox.words import counted, percent, percent_down, percent_up
 
 if TYPE_CHECKING:
     from luckybox.analysis import Analysis
+    from luckybox.analysis.searching import Share
     from luckybox.certificate import Certificate
     from luckybox.rules import Multibox
     from luckybox.search import Point
@@ -42,6 +43,14 @@ Jobs = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same rules.")]
 MaxConditions = Annotated[int, typer.Option(min=0, help="The most edges, listed values and missing tests.")]
+Reserved = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SHARE",
+        help="Leave this share of the rows unread, to certify on; 0 reads all. It suits the table unless given.",
+        show_default=False,
+    ),
+]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the rules here.", show_default=False)]
 
 
@@ -60,6 +69,7 @@ def fit(
     out: Out = None,
     seal: SealShare = None,
     effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
+    reserve: Reserved = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     delta: Delta = 0.05,
@@ -71,7 +81,14 @@ def fit(
     limits: dict[str, Any] = {"max_conditions": max_conditions, "max_boxes": max_boxes}
     with searching("Searching") as report:
         found = analysis.fit(
-            goal, keep=bool(keep), **limits, seed=seed, effort=effort, n_jobs=jobs, progress=report
+            goal,
+            bool(keep),
+            _share(reserve),
+            **limits,
+            seed=seed,
+            effort=effort,
+            n_jobs=jobs,
+            progress=report,
         )
     _conclude(found, out, as_json, goal=str(found.goal))
 
@@ -83,6 +100,7 @@ def suggest(
     table_args: GoalArgs,
     max_conditions: MaxConditions = 4,
     out: Out = None,
+    reserve: Reserved = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     delta: Delta = 0.05,
@@ -93,7 +111,7 @@ def suggest(
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
-            goal, max_conditions=max_conditions, seed=seed, n_jobs=jobs, progress=report
+            goal, _share(reserve), max_conditions=max_conditions, seed=seed, n_jobs=jobs, progress=report
         )
     details = found and {
         "box": str(found.box),
@@ -152,14 +170,13 @@ def curve(
         int | None, typer.Option(min=1, metavar="N", help="Show the rules of this point.")
     ] = None,
     out: Out = None,
+    reserve: Reserved = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     delta: Delta = 0.05,
     as_json: AsJson = False,
 ) -> None:
     """List the best rules of each size, or single boxes from the widest to the purest."""
-    from luckybox import search
-
     if out and not pick:
         raise InputError("--out saves one point of the curve; say which with --pick N.")
     if one_box and table_args.goal_options:
@@ -171,18 +188,21 @@ def curve(
         if one_box:
             goal, label = None, table_args.named_label(data)
             note(f"The boxes are for {label!r}.")
-            points = search.box_curve(data, label, progress=report, **settings)
+            points = analysis.box_curve(label, _share(reserve), progress=report, **settings)
         else:
-            goal, why = analysis.choose_goal(table_args.named_goal(data))
-            note(why)
-            points = search.size_curve(data, goal=goal, progress=report, **settings)
+            points = analysis.size_curve(
+                table_args.named_goal(data), _share(reserve), progress=report, **settings
+            )
+            goal = points[0][1].goal
 
     if pick:
         if pick > len(points):
             raise InputError(f"There is no point {pick}; the curve has {len(points)}.")
-        _conclude(analysis.with_boxes(points[pick - 1].rules).with_goal(goal), out, as_json)
+        _conclude(points[pick - 1][1], out, as_json)
         return
-    certified = [(point, analysis.with_boxes(point.rules).certify()) for point in points]
+    for line in points[0][1].remarks if points else ():
+        note(line)
+    certified = [(point, found.certify()) for point, found in points]
     if as_json:
         print_json([_as_json(*each) for each in certified])
         return
@@ -197,6 +217,10 @@ def curve(
         if lines
         else "No box beats the base rate."
     )
+
+
+def _share(reserve: float | None) -> "Share":
+    return "auto" if reserve is None else reserve
 
 
 def _as_json(point: "Point", certificate: "Certificate") -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -36,6 +36,8 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         What to be good at; accuracy if None. Under a goal that abstains, `predict` may give None.
     class_weight : dict, "balanced" or None
         How much each class counts towards accuracy. It steers the search, not the certificate.
+    reserve : "auto" or float
+        The share of the rows that the search leaves unread, for a far tighter certificate. 0 reads them all.
     effort : float
         Scales the number of steps that the search takes.
     delta : float
@@ -67,6 +69,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         max_boxes: int | None = None,
         goal: search.Goal | None = None,
         class_weight: Mapping[Level, float] | str | None = None,
+        reserve: float | Literal["auto"] = "auto",
         effort: float = 1.0,
         delta: float = 0.05,
         random_state: int | np.random.RandomState | None = 0,
@@ -76,6 +79,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         self.max_boxes = max_boxes
         self.goal = goal
         self.class_weight = class_weight
+        self.reserve = reserve
         self.effort = effort
         self.delta = delta
         self.random_state = random_state
@@ -93,7 +97,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         data, goal = screen(data), self._goal()
         limits: dict[str, Any] = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
         analysis = Analysis.begin(data, delta=self.delta).fit(
-            goal, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs
+            goal, reserve=self.reserve, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs
         )
         self.certificate_ = analysis.certify()
         self.multibox_ = rules = analysis.remembered(self.certificate_)

@@ -1,5 +1,6 @@
 """Trade-offs whose every point is a ready-made list."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -73,7 +74,12 @@ def size_curve(
     payoffs = goal.payoffs(data)
     search = ListSearch(data, payoffs, max_conditions, seed=seed, threads=count_threads(n_jobs))
     lists = spread(search.best, range(max_conditions + 1), threads=1, progress=progress)
-    label = getattr(goal, "label", data.outcome.rarest)
+    return size_frontier(lists, data, goal)
+
+
+def size_frontier(lists: Iterable[Multibox], data: Dataset, goal: Goal) -> list[Point]:
+    """The lists that do better on `data` than every shorter one."""
+    label, payoffs = getattr(goal, "label", data.outcome.rarest), goal.payoffs(data)
     points, record = [], -np.inf
     for rules in sorted(lists, key=lambda rules: rules.n_conditions):
         if (gain := payoffs.totals(data, answers(rules, data))[0]) > record:
@@ -108,23 +114,29 @@ def box_curve(
     (True, 1.0)
     """
     label = data.outcome.rarest if label is None else label
-    totals = data.outcome.totals
-    base_rate = totals[data.outcome.code(label)] / totals.sum()
     fit_box = partial(fit, data, max_conditions=max_conditions, max_boxes=1, keep=Multibox(), effort=0.5)
 
-    def widest_box(density: float) -> Point:
-        goal = Recall(label, density)
-        rules = fit_box(goal=goal, seed=seed, n_jobs=n_jobs)
-        return _point(rules, data, label, goal)
+    def widest_box(density: float) -> Multibox:
+        return fit_box(goal=Recall(label, density), seed=seed, n_jobs=n_jobs)
 
     # Halfway between even and geometric steps, since a rare class may never reach a high density.
-    densities = np.linspace(max(base_rate, 1e-9) ** 0.5, 1, _DENSITIES + 1)[1:] ** 2
-    found = spread(widest_box, densities.tolist(), threads=1, progress=progress)
+    densities = np.linspace(max(_base_rate(data, label), 1e-9) ** 0.5, 1, _DENSITIES + 1)[1:] ** 2
+    return box_frontier(spread(widest_box, densities.tolist(), threads=1, progress=progress), data, label)
+
+
+def box_frontier(lists: Iterable[Multibox], data: Dataset, label: Level) -> list[Point]:
+    """The single boxes that are purer on `data` than every wider one."""
+    found = [_point(rules, data, label, Recall(label, 1.0)) for rules in lists if rules.boxes]
     points: list[Point] = []
     for point in sorted(found, key=lambda point: (-point.recall, -point.precision, point.n_conditions)):
-        if point.rules.boxes and point.precision > (points[-1].precision if points else base_rate):
+        if point.precision > (points[-1].precision if points else _base_rate(data, label)):
             points.append(point)
     return points
+
+
+def _base_rate(data: Dataset, label: Level) -> float:
+    totals = data.outcome.totals
+    return float(totals[data.outcome.code(label)] / totals.sum())
 
 
 def _point(rules: Multibox, data: Dataset, label: Level, goal: Goal) -> Point:

@@ -111,6 +111,18 @@ def with_default(rules: Multibox, data: Dataset, goal: Goal) -> Multibox:
     return replace(rules, default=data.outcome.classes[max(defaults, key=missed.__getitem__)])
 
 
+def check_settings(max_conditions: int, max_boxes: int | None, seed: int, effort: float) -> None:
+    for name, count in {
+        "max_conditions": max_conditions,
+        "max_boxes": max_boxes or 0,
+        "The seed": seed,
+    }.items():
+        if not isinstance(count, Integral) or count < 0:
+            raise InputError(f"{name} must be a whole number, zero or more, not {count!r}.")
+    if not 0 < effort < np.inf:
+        raise InputError(f"effort must be above 0, such as 1 or 5, not {effort!r}.")
+
+
 @dataclass(frozen=True, eq=False)
 class _Problem:
     """The encoded rows, with the scale of their gains."""
@@ -143,12 +155,7 @@ class ListSearch:
     threads: int = 1
 
     def __post_init__(self) -> None:
-        limits = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes or 0}
-        for name, count in {**limits, "The seed": self.seed}.items():
-            if not isinstance(count, Integral) or count < 0:
-                raise InputError(f"{name} must be a whole number, zero or more, not {count!r}.")
-        if not 0 < self.effort < np.inf:
-            raise InputError(f"effort must be above 0, such as 1 or 5, not {self.effort!r}.")
+        check_settings(self.max_conditions, self.max_boxes, self.seed, self.effort)
 
     def best(self, size: int | None = None, progress: Progress | None = None) -> Multibox:
         """The best list of at most `size` conditions."""

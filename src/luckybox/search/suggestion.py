@@ -39,6 +39,13 @@ class Suggestion:
     before: float
     after: float
 
+    @staticmethod
+    def of(rules: Multibox, goal: Goal, data: Dataset) -> "Suggestion":
+        """What the last box of `rules` adds for `goal` on `data`."""
+        without = replace(rules, boxes=rules.boxes[:-1])
+        n_rows = int(np.count_nonzero(rules.decide(data.table) == len(without.boxes)))
+        return Suggestion(rules, goal, n_rows, goal.measure(without, data), goal.measure(rules, data))
+
     @property
     def box(self) -> Box:
         return self.rules.boxes[-1]
@@ -88,7 +95,4 @@ def next_box(
     payoffs, threads = goal.payoffs(data), count_threads(n_jobs)
     search = ListSearch(data, payoffs, max_conditions, max_boxes=1, keep=rules, seed=seed, threads=threads)
     longer = search.best(progress=progress)
-    if len(longer.boxes) == len(rules.boxes):
-        return None
-    n_rows = int(np.count_nonzero(longer.decide(data.table) == len(rules.boxes)))
-    return Suggestion(longer, goal, n_rows, goal.measure(rules, data), goal.measure(longer, data))
+    return Suggestion.of(longer, goal, data) if len(longer.boxes) > len(rules.boxes) else None
