@@ -265,7 +265,7 @@ class Analysis:
         return searching.suggest(self, goal, reserve, columns, **options)
 
     def size_curve(self, goal: Goal | None = None, reserve: "Share" = "auto", **options: Any) -> "Curve":
-        """Each point of `search.size_curve`, as it does on every visible row, and the analysis of its list."""
+        """Each point of `search.size_curve`, as it does on the visible rows, and its list's analysis."""
         from luckybox.analysis import searching
 
         return searching.size_curve(self, goal, reserve, **options)

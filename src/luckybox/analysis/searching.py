@@ -180,8 +180,8 @@ def _checked_share(reserve: object) -> float | None:
         return None
     if not isinstance(reserve, Real) or not 0 <= float(reserve) < 1:
         raise InputError(
-            f"The reserve is the share of the rows that the search leaves unread, such as 0.25, or 0 for none; "
-            f"not {reserve!r}."
+            "The reserve is the share of the rows that the search leaves unread, such as 0.25, "
+            f"or 0 for none; not {reserve!r}."
         )
     return float(reserve)
 

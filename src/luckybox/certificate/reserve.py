@@ -4,18 +4,21 @@ A found list is a function of the rows read and of the settings, so the settings
 rows are evidence for it. docs/search.md has the argument.
 """
 
+import json
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from math import ceil, inf, log2
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.certificate import code
-from luckybox.certificate.price import Bill, Pricer, bill
+from luckybox.certificate.edits import edit_bits
+from luckybox.certificate.price import Bill, Pricer
 from luckybox.dependence.doubts import Dependence
 from luckybox.dependence.units import Units
 from luckybox.errors import InputError
@@ -34,7 +37,6 @@ FEWEST_UNITS = 60
 _REMEMBERED = 4
 _AUTOMATIC_SHARE = 1 / 3
 _FIRST_RUNG, _ENOUGH_OF_A_CLASS = 1 << 15, 1 << 12
-_UNEDITED = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class Description:
     """The rows that are evidence for it."""
     bill: Bill
     is_edited: bool
+    goal: dict[str, Any] | None
+    """What the search aimed for, as `goals.goal_to_json` gives it."""
 
 
 class Reserve:
@@ -103,7 +107,8 @@ class Reserve:
     def remembering(self, rules: Multibox, split: Split, bits: float) -> Multibox:
         """`rules`, which the search found on `split` with settings that cost `bits`, knowing that it did."""
         boxes = tuple(FoundBox(box.label, tuple(map(_stored, box.conditions))) for box in rules.boxes)
-        found = Found(boxes, rules.default, bits, split, self._fingerprint(rules, split, bits))
+        found = Found(boxes, rules.default, bits, split, "", rules.origin.goal)
+        found = replace(found, fingerprint=self._fingerprint(rules, found))
         return rules.with_origin(found=newest([found, *rules.origin.found]))
 
     def describe(self, rules: Multibox) -> Description | None:
@@ -114,8 +119,7 @@ class Reserve:
 
     def bits_given_read(self, rules: Multibox, split: Split) -> float:
         """The price of `rules` to someone who knows the rows that `split` reads."""
-        pricer, unread = self._pricer(split, rules.derived), self.unread(split)
-        plain = bill(rules, pricer, self._n_columns(rules), self.data.labels.levels).bits
+        plain, unread = self._edit_bits(Multibox(derived=rules.derived), rules, split), self.unread(split)
         earlier = (each.bill.bits for each in self._descriptions(rules) if each.unread[unread].all())
         return min(plain + 3, min(earlier, default=inf) + log2(8 / 7))
 
@@ -131,30 +135,34 @@ class Reserve:
         try:
             boxes = [Box(box.label, [_restored(each) for each in box.tests]) for box in found.boxes]
             rules = Multibox(boxes, found.default, derived)
-            is_ours = self._fingerprint(rules, found.split, found.bits) == found.fingerprint
+            is_ours = self._fingerprint(rules, found) == found.fingerprint
         except ValueError:  # it tests a column that this table lacks, or it is damaged
             return None
         return rules if is_ours and self.unread(found.split).any() else None
 
     def _as_edited(self, rules: Multibox, original: Multibox, found: Found) -> Description:
         is_edited = (rules.boxes, rules.default) != (original.boxes, original.default)
-        bits = as_found = found.bits - log2(_UNEDITED)
-        if is_edited:
-            pricer, classes = self._pricer(found.split, rules.derived), self.data.labels.levels
-            bits = (
-                found.bits - log2(1 - _UNEDITED) + bill(rules, pricer, self._n_columns(rules), classes).bits
-            )
+        as_found = found.bits + self._edit_bits(original, original, found.split)
+        bits = found.bits + self._edit_bits(original, rules, found.split)
         region_bits = _shares(_regions(rules), bits, _regions(original), as_found)
-        no_anchors = np.zeros((len(region_bits), 0), dtype=np.bool_)
-        charged = Bill(bits, region_bits, np.zeros(len(region_bits)), np.empty(0, np.intp), no_anchors)
-        return Description(self.unread(found.split), charged, is_edited)
+        box_bits = _shares(_boxes(rules), bits, _boxes(original), as_found)
+        costs, anchors = np.zeros(len(region_bits)), np.empty(0, np.intp)
+        pointing = np.zeros((len(region_bits), 0), dtype=np.bool_)
+        charged = Bill(bits, region_bits, costs, anchors, pointing, box_bits, pointing[:-1])
+        return Description(self.unread(found.split), charged, is_edited, found.goal)
 
-    def _fingerprint(self, rules: Multibox, split: Split, bits: float) -> str:
+    def _edit_bits(self, original: Multibox, rules: Multibox, split: Split) -> float:
+        n_columns = len(self._table(rules.derived).names)
+        n_classes = len({*self.data.labels.levels, *rules.answers} - {None})
+        return edit_bits(original, rules, self._pricer(split, rules.derived), n_columns, n_classes)
+
+    def _fingerprint(self, rules: Multibox, found: Found) -> str:
         table = self._table(rules.derived)
         tested = sorted({name for box in rules.boxes for name in box.columns})
-        parts = [checksum(column) for column in (self.data.labels, *table.select(tested))]
-        unread = crc32(np.packbits(self.unread(split)).data)
-        return f"{crc32(ascii([rules.digest, float(bits), self.data.n_rows, unread, parts]).encode()):08x}"
+        cells = [checksum(column) for column in (self.data.labels, *table.select(tested))]
+        unread = crc32(np.packbits(self.unread(found.split)).data)
+        facts = [rules.digest, float(found.bits), found.goal, self.data.n_rows, unread, cells]
+        return f"{crc32(json.dumps(facts, sort_keys=True).encode()):08x}"
 
     def _extended(self, derived: Derived | None) -> Table:
         return derived.extend(self.data.table) if derived else self.data.table
@@ -163,9 +171,6 @@ class Reserve:
         """It may point to the rows that were read for nothing more, since they are no evidence anyway."""
         read = np.flatnonzero(~self.unread(split))
         return Pricer(self._table(derived).take(read[code.anchor_rows(len(read))]), len(read))
-
-    def _n_columns(self, rules: Multibox) -> int:
-        return max(len(self._table(rules.derived).names), rules.origin.n_columns)
 
 
 def newest(found: Sequence[Found]) -> tuple[Found, ...]:
@@ -187,6 +192,10 @@ def checksum(column: Column) -> int:
 def _spelling(level: Level) -> bytes:
     whole = isinstance(level, float) and level.is_integer()
     return ascii(int(level) if whole else level).encode()
+
+
+def _boxes(rules: Multibox) -> list[Hashable]:
+    return [(box.label, frozenset(box.conditions)) for box in rules.boxes]
 
 
 def _regions(rules: Multibox) -> list[Hashable]:

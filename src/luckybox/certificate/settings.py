@@ -1,6 +1,6 @@
 """The fixed code for everything that steers a search, which is all that a found list is charged for.
 
-The weights of all settings sum to at most 1. They may depend on the rows that the search read, and on no others.
+The weights of all settings sum to at most 1. They may depend on the rows read, and on no others.
 """
 
 from dataclasses import dataclass

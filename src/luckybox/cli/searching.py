@@ -47,7 +47,7 @@ Reserved = Annotated[
     float | None,
     typer.Option(
         metavar="SHARE",
-        help="Leave this share of the rows unread, to certify on; 0 reads all. It suits the table unless given.",
+        help="The share of the rows that the search leaves unread, to certify on. 0 reads them all.",
         show_default=False,
     ),
 ]

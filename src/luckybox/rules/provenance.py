@@ -79,7 +79,8 @@ class Found:
     bits: float
     split: Split
     fingerprint: str
-    """Of all the above and of the table, so that it buys nothing elsewhere, or once changed by hand."""
+    """Of this record and of the table, so that it buys nothing elsewhere, or once changed by hand."""
+    goal: dict[str, Any] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
