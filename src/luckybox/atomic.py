@@ -64,7 +64,7 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
         try:
             yield
         finally:
-            # Safe only while held: filelock then sends a waiter on to a new file. On Windows it tidies up itself.
+            # Safe only while held: filelock sends a waiter on to a new file. On Windows it tidies up itself.
             if lock.lock_counter == 1:
                 with suppress(OSError):
                     marker.unlink()

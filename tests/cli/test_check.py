@@ -129,7 +129,7 @@ def test_a_mistake_is_one_line_and_leaves_the_report_as_it_was(run, folder, argu
     (folder / "damaged.json").write_text('{"format": "luckybox ru')
     (folder / "newer.json").write_text('{"format": "luckybox rules", "version": 99}')
     (folder / "report.html").write_text("before")
-    status, out, err = run("check", *arguments.split(), "--report", "report.html")
+    status, out, err = run("check", *arguments.split(), "--report", "report.html", "--force")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
     assert (folder / "report.html").read_text() == "before"

@@ -113,7 +113,8 @@ def test_a_full_disk_is_named_and_leaves_the_previous_file(tmp_path):
     Multibox.from_sql("amount > 1").save(tmp_path / "rules.json")
     script = (
         f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, {usual[1]}));"
-        "from luckybox.cli import main; main('predict rules.json example:payments --out out.csv'.split())"
+        "from luckybox.cli import main;"
+        "main('predict rules.json example:payments --out out.csv --force'.split())"
     )
     done = subprocess.run([sys.executable, "-Bc", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
@@ -158,7 +159,7 @@ def test_a_table_with_no_rows_keeps_its_header(predict):
 )
 def test_a_failed_run_prints_one_line_and_changes_nothing(predict, tmp_path, text, message):
     (tmp_path / "out.csv").write_text("before")
-    for options in ((), ("--out", tmp_path / "out.csv")):
+    for options in ((), ("--out", tmp_path / "out.csv", "--force")):
         status, out, err = predict(text, *options)
         assert (status, out, err.count("\n")) == (2, "", 1)
         assert message in err

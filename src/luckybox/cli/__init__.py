@@ -1,7 +1,9 @@
 """Argument parsing and printing. Commands import their heavy parts when they run, so `--help` is quick."""
 
 import io
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -30,6 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # what `>` saves must read back, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(
+            signal.SIGTERM, signal.default_int_handler
+        )  # unwind as on Ctrl+C, removing scratch files
     try:
         status = app(words or ["--help"], prog_name="luckybox", standalone_mode=False)
         release_notes()

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from luckybox.cli.destinations import Destination, Force, RuleFile, is_report
 from luckybox.cli.options import AsJson, Delta, RequiredTable, RulesArgument, TableArgs, with_table_args
-from luckybox.cli.output import check_destination, note, note_rows, print_rules, say
+from luckybox.cli.output import note, note_rows, print_rules, say
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def check(
     ] = None,
     delta: Delta = 0.05,
     as_json: AsJson = False,
+    force: Force = False,
 ) -> None:
     """Certify saved rules on a table: are they real, and how wrong can they be?"""
     from luckybox.analysis import Analysis
@@ -56,7 +58,13 @@ def check(
         raise InputError(
             "Give only one of --open-seal, --counts and --watch; --open-seal takes no --fresh or --drop-seal."
         )
-    check_destination("--report", report, (".html", ".htm"), inputs=[rules_file, table, watch])
+    if watch:  # it is added to, and refuses for itself a file that is no watch on these rules
+        watch = Destination("--watch", watch, table, [rules_file]).path
+    if report:
+        page = Destination("--report", report, table, [rules_file, watch], force)
+        page.may_replace("a report", is_report)
+        report = page.path
+    stored = RuleFile(rules_file)
     rules, analysis = Multibox.load(rules_file), None
     if counts:
         certificate = _from_counts(rules, table, columns, delta, fresh)
@@ -66,7 +74,7 @@ def check(
             analysis = Analysis.fresh(rows, rules, delta, "fresh" if fresh else "seen")
         else:
             analysis = Analysis.begin(rows, rules, delta=delta, drop_seal=table_args.drop_seal)
-        analysis, certificate = _certified(analysis, open_seal, rules, rules_file)
+        analysis, certificate = _certified(analysis, open_seal, rules, stored)
         rules = analysis.rules
     if not (fresh or watch or open_seal) and sum(each.rows > 0 for each in certificate.classes) < 2:
         raise InputError(
@@ -87,7 +95,7 @@ def check(
 
 
 def _certified(
-    analysis: "Analysis", open_seal: bool, stored: "Multibox", path: Path
+    analysis: "Analysis", open_seal: bool, stored: "Multibox", file: RuleFile
 ) -> "tuple[Analysis, Certificate]":
     """The rule file learns that its seal is spent before anything is shown."""
     if open_seal and not analysis.sealed_certificate:
@@ -100,7 +108,7 @@ def _certified(
         )
     seal = analysis.rules.origin.seal
     if stored.origin.seal and seal and seal != stored.origin.seal:
-        analysis.remembered().save(path)
+        file.save(analysis.remembered())
     certificate = (open_seal and analysis.sealed_certificate) or analysis.certify()
     note_rows(analysis)
     return analysis, certificate

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from luckybox.cli.destinations import Destination
 from luckybox.cli.options import Delta, SealShare, TableArgs, TableArgument, with_table_args
 from luckybox.cli.output import note, note_rows, say
 from luckybox.errors import InputError
@@ -36,7 +37,10 @@ def draw(
     from luckybox.studio.workspace import Workspace, existing_rules
 
     title = _title(table)
-    start, path = existing_rules(rules or f"{title}.rules.json")
+    rules = rules and rules.expanduser()
+    start, path = existing_rules(rules or f"{title}.rules.json")  # which refuses any other kind of file
+    if path:
+        Destination("--rules", path, table)
     if (
         rules is None
         and table_args.target

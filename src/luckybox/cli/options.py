@@ -50,8 +50,13 @@ class ReadArgs:
     decimal: Annotated[str | None, _reading("The decimal mark.", ".|,")] = None
     dates: Annotated[str | None, _reading("day-first, month-first, or a format: %y%m%d.", "ORDER")] = None
     unit: Annotated[list[str] | None, _reading("A unit to drop from numbers. Repeatable.", "TEXT")] = None
-    missing: Annotated[list[str] | None, _reading("A cell that means no value. Repeatable.", "TEXT")] = None
-    text: Annotated[list[str] | None, _reading("A column to read as categories. Repeatable.", "COL")] = None
+    missing: Annotated[
+        list[str] | None,
+        _reading("A cell that means no value: -999, or score=0 in one column. Repeatable.", "[COL=]TEXT"),
+    ] = None
+    text: Annotated[list[str] | None, _reading("Columns to read as categories. Repeatable.", "COL,...")] = (
+        None
+    )
     label_case: Annotated[str | None, _reading("For labels that differ only by case.", "merge|keep")] = None
 
     def source(self, table: str, rules: "Multibox") -> "Source":
@@ -74,7 +79,9 @@ class TableArgs(ReadArgs):
     independent: Annotated[
         bool, _table("Your word that rows which look copied or grouped are not.", None, "--independent")
     ] = False
-    leave_out: Annotated[list[str] | None, _table("A column that no rule may use. Repeatable.")] = None
+    leave_out: Annotated[list[str] | None, _table("Columns that no rule may use. Repeatable.", "COL,...")] = (
+        None
+    )
     sample: Annotated[int | None, _table("Work on this many random rows, and certify on all.", "N")] = None
     drop_seal: Annotated[
         bool, _table("Give up a closed seal, to work on a table that has changed.", None, "--drop-seal")

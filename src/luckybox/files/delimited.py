@@ -74,6 +74,10 @@ def layout(
     header_row = options.header_row or _find_header(leading) + 1
     if header_row > len(leading) or not (header := leading[header_row - 1]):
         raise InputError(f"Row {header_row} is empty, so it is not the header; check --header-row.")
+    notes = [] if options.header_row else _doubts(header, header_row)
+    if _has_row_names(header, leading[header_row:]):
+        header = ["", *header]
+        notes.append("The header is one cell short, so the first column is taken for row names, as R writes.")
     check_column_count(len(header))
     columns = struct({f"c{place}": "VARCHAR" for place in range(len(header))})
     scan = (
@@ -83,7 +87,6 @@ def layout(
     )
     if options.header_row:
         options = replace(options, header_names=[cell for cell in header if cell.strip()][:_REMEMBERED_NAMES])
-    notes = [] if options.header_row else _doubts(header, header_row)
     n_lines = max(1, head.count("\n"), head.count("\r"))
     return Layout(header, separator, scan, len(head) / n_lines, notes, options)
 
@@ -175,6 +178,17 @@ def _find_header(rows: list[list[str]]) -> int:
             break
     # An index has no name, so the first column does not count.
     return max(candidates, key=lambda index: sum(place > used[0] for place, _ in filled[index]))
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether each row starts with a name of its own. A separator that ends every line is no sign of that."""
+    rows = list(filter(None, rows))
+    return (
+        len(rows) > 1
+        and all(len(row) == len(header) + 1 for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+        and any(row[-1].strip() for row in rows)
+    )
 
 
 def _doubts(header: list[str], header_row: int) -> list[str]:

@@ -14,7 +14,6 @@ from luckybox.files.cell_formats import Form, Tidying
 from luckybox.files.source import Source
 from luckybox.table.arrays import are_clock_times, clock_warning, merge_warning, text_warning
 from luckybox.table.columns import Kind
-from luckybox.table.markers import Markers
 from luckybox.table.screening import folded, listing
 
 Result = TypeVar("Result")
@@ -55,6 +54,7 @@ class Settler:
         self._needs = defaultdict(Need, needs)
         self._optional = optional
         self._forms: dict[str, Form] = {}
+        self._keys: set[str] = set()
         self._remarks: dict[str, str] = {}
         self._samples: dict[str, Counter[str]] = {}
 
@@ -72,7 +72,7 @@ class Settler:
         """Text in Parquet is taken as it is, and so is a column whose untidy values the rules name."""
         listed, is_typed = self._needs[name].listed, self.source.is_typed
         missing = {
-            *self.source.options.missing,
+            *self.source.options.markers(name).texts,
             *(() if is_typed else ("", *cell_formats.MISSING_TEXT)),
         } - listed
         tidy = Tidying(False, frozenset(missing))
@@ -80,15 +80,15 @@ class Settler:
 
     def sql(self, name: str) -> str:
         """The column as DOUBLE, TIMESTAMP[TZ], BOOLEAN or VARCHAR. A missing value is NULL or NaN."""
-        form, alias, missing = self.form(name), self.source.aliases[name], self.source.options.missing
+        form, alias, markers = self.form(name), self.source.aliases[name], self.source.options.markers(name)
         if form.kind == "text":
             return self.tidying(name).sql(self.text_sql(name))
-        value = form.strict(alias, missing) if self._is_text(name) else form.lenient(alias)
+        value = form.strict(alias, markers.texts) if self._is_text(name) else form.lenient(alias)
         if form.kind == "numbers":
-            for number in Markers(tuple(missing)).numbers:
+            for number in markers.numbers:
                 value = f"nullif({value}, '{number}'::DOUBLE)"
         elif form.kind == "dates":
-            for moment in Markers(tuple(missing)).moments:
+            for moment in markers.moments:
                 value = f"nullif({value}, '{moment}'::{'TIMESTAMPTZ' if form.zoned else 'TIMESTAMP'})"
         return value
 
@@ -111,6 +111,7 @@ class Settler:
         if form and form.kind in ("numbers", "booleans") and name not in self.as_text:
             # 0.0 and -0.0 are one value, but have two spellings.
             return f"({alias} + 0)" if self.source.types[name] in ("FLOAT", "DOUBLE") else alias
+        self._keys.add(name)
         return self.tidying(name).sql(self.text_sql(name))
 
     def run(self, query: Callable[[], Result]) -> Result:
@@ -151,8 +152,24 @@ class Settler:
             if form.option and not (options.decimal if form.kind == "numbers" else options.dates):
                 decided[f"Read as with {form.option!r}:"].append(name)
         lines = [f"{decision} {listing(names)}." for decision, names in decided.items()]
+        if padded := self._padded():
+            lines.insert(
+                0,
+                f"Spaces were trimmed from the name or the cells of {listing(padded)}. Exported rules test "
+                "a table as it is, so trim them too where you load this file.",
+            )
         remarks = list(filter(None, self._remarks.values()))
         return [*self.source.notes, *lines[:_MOST_NOTES_OF_A_KIND], *remarks[:_MOST_NOTES_OF_A_KIND]]
+
+    def _padded(self) -> list[str]:
+        source, padded = self.source, []
+        for (name, alias), spelt in zip(source.aliases.items(), source.header, strict=True):
+            if name in self._forms or name in self._keys:
+                is_text = name in self._keys or self._forms[name].kind == "text"
+                cells = source.head.get(alias, ()) if is_text and not self.tidying(name).verbatim else ()
+                if any(cell and cell.strip() not in ("", cell) for cell in (spelt, *cells)):
+                    padded.append(name)
+        return [] if source.is_typed else padded
 
     def _is_text(self, name: str) -> bool:
         return self.source.types[name] == "VARCHAR"
@@ -169,7 +186,7 @@ class Settler:
         if wanted == "text":
             self._remarks[name] = self._near_miss(name)
         elif self.source.is_typed and not wanted:
-            cells = sorted(self._cell_counts(self.source.head[self.source.aliases[name]]))
+            cells = sorted(self._cell_counts(name, self.source.head[self.source.aliases[name]]))
             self._remarks[name] = (
                 clock_warning(name) if are_clock_times(cells) else text_warning(name, cells) or ""
             )
@@ -209,7 +226,7 @@ class Settler:
             f"WHERE NOT {cell_formats.is_missing_sql(alias)} ORDER BY hash(place) LIMIT {_SAMPLE_ROWS}"
         ).fetchall()
         known = Counter(self._sample(name).keys())
-        self._samples[name] = known | self._cell_counts([*(each for (each,) in wider), cell])
+        self._samples[name] = known | self._cell_counts(name, [*(each for (each,) in wider), cell])
         if self.form(name) == failed:
             if name not in self._optional:
                 raise self._chooser(name).misfit(cell, failed.kind)
@@ -217,14 +234,14 @@ class Settler:
 
     def _sample(self, name: str) -> Counter[str]:
         if name not in self._samples:
-            self._samples[name] = self._cell_counts(self.source.head[self.source.aliases[name]])
+            self._samples[name] = self._cell_counts(name, self.source.head[self.source.aliases[name]])
             if all(map(cell_formats.is_missing, self._samples[name])) and not self._needs[name].kind:
-                self._samples[name] += self._cell_counts(self._further_down[self.source.aliases[name]])
+                self._samples[name] += self._cell_counts(name, self._further_down[self.source.aliases[name]])
         return self._samples[name]
 
-    def _cell_counts(self, cells: Iterable[str | None]) -> Counter[str]:
+    def _cell_counts(self, name: str, cells: Iterable[str | None]) -> Counter[str]:
         counts = Counter(map(str.strip, filter(None, cells)))
-        for nothing in ("", *self.source.options.missing):
+        for nothing in ("", *self.source.options.markers(name).texts):
             counts.pop(nothing, None)
         return counts
 
@@ -233,7 +250,9 @@ class Settler:
         """For the columns that are empty at the top, their least and greatest cells, all in one pass."""
         head = self.source.head
         aliases = [
-            alias for alias in head if all(map(cell_formats.is_missing, self._cell_counts(head[alias])))
+            alias
+            for name, alias in self.source.aliases.items()
+            if alias in head and all(map(cell_formats.is_missing, self._cell_counts(name, head[alias])))
         ]
         ends = ", ".join(f"[min({alias}), max({alias})]" for alias in aliases)
         return dict(

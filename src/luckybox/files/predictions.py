@@ -1,6 +1,7 @@
 """Rules run by DuckDB on a file of any size, picking the same rows as `Multibox.classify`."""
 
 import csv
+import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,17 +14,20 @@ import numpy as np
 from luckybox.errors import InputError
 from luckybox.files.fetching import as_float, from_floats
 from luckybox.files.infer_types import Need, Settler
+from luckybox.files.matching import require_matches
 from luckybox.files.reader import Reader, Roles
-from luckybox.files.source import JSON, PARQUET, WORKBOOKS, Source, format_of
+from luckybox.files.source import Source
+from luckybox.files.table_files import JSON, PARQUET, format_of
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.portable import column_kinds
 from luckybox.rules.sql.writing import Writer
 from luckybox.table import Level, Table
 from luckybox.table.arrays import categories_of
 from luckybox.table.columns import Kind
-from luckybox.table.database import identifier, literal
+from luckybox.table.database import file_literal, identifier, literal
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+].|[\t\r\n]", re.DOTALL)
+_DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", "": ","}
 _BATCH_ROWS = 100_000
 
 
@@ -66,9 +70,10 @@ def write_predictions(rules: Multibox, source: Source, path: Path, column: str =
     needs = needs_of(rules)
     source.adopt(needs)
     source.limit_memory()
+    require_matches(source)
     settler = Settler(source, needs, optional=[name for name, need in needs.items() if not need.kind])
     suffix = format_of(path)
-    if suffix in WORKBOOKS:
+    if suffix not in (*PARQUET, *JSON, *_DELIMITED):
         raise InputError(
             f"Predictions are not written as {suffix}; name a .csv, .tsv, .jsonl or .parquet file."
         )
@@ -92,6 +97,34 @@ def write_predictions(rules: Multibox, source: Source, path: Path, column: str =
 
     settler.run(copy)
     return settler.notes
+
+
+def holds_predictions(path: Path, source: Source, column: str) -> bool:
+    """Whether `path` has the columns that `write_predictions` would give it."""
+    import duckdb
+
+    suffix, file = format_of(path), f"{file_literal(path)}, hive_partitioning = false"
+    try:
+        if suffix in PARQUET:
+            found = source.database.sql(f"FROM read_parquet({file})").columns
+        elif suffix in JSON:
+            query = f"SELECT json_keys(json) FROM read_json_objects({file}, format = 'auto') LIMIT 1"
+            first = source.database.execute(query).fetchall()
+            if not first:
+                return True
+            found = first[0][0]
+        else:
+            opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+            with opener(path, "rt", encoding="utf-8-sig", newline="") as text:
+                found = next(csv.reader(text, delimiter=_DELIMITED.get(suffix, ",")), [])
+    except (duckdb.Error, UnicodeError, csv.Error, OSError, EOFError):
+        return False
+    wanted = [*source.header, column if suffix in (*PARQUET, *JSON) else spreadsheet_safe(column)]
+    # DuckDB adds a number to a name that comes twice.
+    return len(found) == len(wanted) and all(
+        re.fullmatch(rf"{re.escape(name)}(_\d*)*", written)
+        for name, written in zip(wanted, found, strict=True)
+    )
 
 
 def spreadsheet_safe(value: Level) -> str:
@@ -142,7 +175,7 @@ def _format(path: Path, suffix: str, header: list[str], is_empty: bool) -> str:
     if suffix in JSON:
         return f"FORMAT json, ARRAY {suffix == '.json'}, {compression}"
     # DuckDB's own header would rename blank and repeated names.
-    separator, line = "\t" if suffix == ".tsv" else ",", StringIO()
+    separator, line = _DELIMITED[suffix], StringIO()
     csv.writer(line, delimiter=separator).writerow(header)
     first_line = line.getvalue().removesuffix("\r\n") + ("" if is_empty else "\n")
     framing = f"HEADER false, PREFIX {literal(first_line)}, SUFFIX '\n'"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +16,12 @@ from luckybox.errors import InputError
 from luckybox.files import cell_formats
 from luckybox.files.fetching import fetch
 from luckybox.files.infer_types import Need, Settler
+from luckybox.files.matching import require_matches
 from luckybox.files.source import Source
 from luckybox.table.arrays import has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
 from luckybox.table.database import literal
 from luckybox.table.dataset import Dataset
-from luckybox.table.markers import Markers
 from luckybox.table.preparation import assemble
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import MOST_CLASSES, check_class_count, folded, listing, look_alikes
@@ -101,6 +102,7 @@ class Reader:
             needs[self.target.name] = Need(
                 listed=frozenset(each for each in answers if isinstance(each, str))
             )
+        require_matches(source)
         self.settler = Settler(source, needs, optional - set(self.target.columns))
 
     @property
@@ -146,8 +148,13 @@ class Reader:
             truths = ("true", "false") if self.source.as_json else ("True", "False")
             meant = meanings(counts, self._answers, truths)
         if self.source.is_typed and not self.target.expression:  # text is blanked as it is read
-            marked = Markers(tuple(self.source.options.missing)).among_labels(self._answers).numbers
+            marked = self.source.options.markers(name).among_labels(self._answers).numbers
             meant = {cell: None if label in marked else label for cell, label in meant.items()}
+        if "NA" in meant.values() and not as_typed and not self._answers and self._learning:
+            raise InputError(
+                f"The target {name!r} has the label 'NA'; say --missing {shlex.quote(f'{name}=NA')} if it "
+                f"stands for no value, as in R, or --text {shlex.quote(name)} if it is a class."
+            )
         meant = as_answered(meant, set(self._answers))
         totals: Counter[Level] = Counter()
         for cell, label in meant.items():

@@ -4,13 +4,12 @@ Users' column names never reach a query, so they can be anything, and may differ
 """
 
 import csv
-import glob
 import os
 import re
 import shutil
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -22,16 +21,15 @@ from unicodedata import normalize
 
 from luckybox.errors import InputError
 from luckybox.files import delimited
-from luckybox.table.database import as_relation, connect, file_literal, first_line, struct
+from luckybox.files.table_files import JSON, PARQUET, WORKBOOKS, TableFiles, format_of
+from luckybox.table.database import as_relation, connect, file_literal, first_line, literal, struct
 from luckybox.table.dataset import Dataset
 from luckybox.table.frames import check_column_count
+from luckybox.table.preparation import split_names
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import folded, listing, look_alikes
 from luckybox.table.target import find_column
 
-PARQUET = (".parquet", ".pq", ".parq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON = (".jsonl", ".ndjson", ".json")
 _UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", ".pkl", ".db", ".sqlite")
 _LOADED_CELLS = 20_000_000
 """Text tables up to this size are parsed once and kept. Larger ones are parsed again for each query."""
@@ -39,6 +37,10 @@ _GZIP_RATIO = 4
 _HEAD_CELLS = 50_000
 _shows_decimal_mark = re.compile(r" *-?(?:[0-9.]+(?=,)|[0-9,]+(?=[.]))([.,])(?:\d\d?|\d{4,}) *").fullmatch
 _day_and_month = re.compile(r" *(\d\d?)[-/.](\d\d?)[-/.]\d{4}\b").match
+_PARTITION_TYPES = {
+    "BIGINT": re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch,
+    "DATE": re.compile(r"\d{4}-\d\d?-\d\d?").fullmatch,
+}
 _NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|not enough space")
 
 
@@ -54,6 +56,8 @@ class Source:
     """The column names as the file spells them."""
     n_rows: float
     """An estimate for a large text file, where counting would take a pass of its own."""
+    unmatched: ReadOptions
+    """The markers and units that were given now, until some cell is known to match each."""
     as_json: str = ""
     """For a JSON file, SQL for its rows with each value as it was written, where `raw` has text."""
 
@@ -75,14 +79,22 @@ class Source:
             if isinstance(table, Dataset):
                 self._open_dataset(table)
             else:
-                self._open_files(_find_files(self.title))
+                self._open_files(TableFiles.named(self.title))
             self.aliases = {name: f"c{place}" for place, name in enumerate(self._names())}
             self.types = dict(zip(self.aliases, map(str, self.database.sql("FROM raw").types), strict=True))
             if not self.usual_target and "target" in map(str.lower, self.aliases):
                 self.usual_target = "target"
+            self._name_columns()
             self._recall_cell_formats()
             if recalled := [each for each in self.options.as_typed() if each not in self._given.as_typed()]:
                 self.notes.append(f"Read as when the rules were made: {' '.join(recalled)}.")
+            self.unmatched = ReadOptions(
+                unit=[each for each in self._given.unit if each not in self._remembered.unit],
+                missing=[each for each in self._given.missing if each not in self._remembered.missing],
+                missing_in=[
+                    each for each in self._given.missing_in if each not in self._remembered.missing_in
+                ],
+            )
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -148,6 +160,7 @@ class Source:
             raise InputError(f"Cannot tell which columns are {listing(names)}; spell them as the rules do.")
         self.aliases = {new.get(name, name): alias for name, alias in self.aliases.items()}
         self.types = {new.get(name, name): kind for name, kind in self.types.items()}
+        self.options, self.unmatched = (_renamed(each, new) for each in (self.options, self.unmatched))
 
     @contextmanager
     def noted(self) -> Iterator[None]:
@@ -182,6 +195,33 @@ class Source:
     def _head_cells(self) -> Iterator[str]:
         return filter(None, chain.from_iterable(self.head.values()))
 
+    def _name_columns(self) -> None:
+        """Tell `--missing COL=VALUE` from a plain marker, and `--text a,b` from a column of that name."""
+        given, remembered = self._given, self._remembered
+        pairs = {
+            text: self._column_and_value(text) for text in given.missing if text not in remembered.missing
+        }
+        self._given = replace(
+            given,
+            missing=[text for text in given.missing if not pairs.get(text)],
+            missing_in=[*given.missing_in, *filter(None, pairs.values())],
+            text=split_names(given.text, self.aliases),
+        )
+        spelt = {folded(name): name for name in self.aliases}
+        absent = (name for name, _ in remembered.missing_in if name not in self.aliases)
+        self._remembered = _renamed(remembered, {name: spelt.get(folded(name), name) for name in absent})
+        values = self._given.with_values_of(self._remembered)
+        self.options = replace(
+            self.options, missing=values.missing, missing_in=values.missing_in, text=values.text
+        )
+
+    def _column_and_value(self, text: str) -> tuple[str, str] | None:
+        held = set(map(folded, self.aliases))
+        for sign in re.finditer("=", text):
+            if folded(name := text[: sign.start()].strip()) in held:
+                return self.find(name), text[sign.end() :].strip()
+        return None
+
     def _recall_cell_formats(self) -> None:
         """Take up the remembered decimal mark and order of dates, unless the file shows only the other."""
         decimal, dates = self._remembered.decimal, self._remembered.dates
@@ -203,10 +243,11 @@ class Source:
         self.notes += data.notes
         self._define("VIEW", as_relation(self.database, columns))
 
-    def _open_files(self, files: list[Path]) -> None:
-        suffix = format_of(files[0])
-        if suffix in PARQUET:
-            self._open_parquet(files)
+    def _open_files(self, table: TableFiles) -> None:
+        files = table.paths()
+        suffix, partitions = format_of(files[0]), table.partitions(files)
+        if all(format_of(each) in PARQUET for each in files):
+            self._open_parquet(files, partitions)
         elif len(files) > 1:
             raise InputError(f"{self.title} matches several files; only Parquet files are read as one table.")
         elif suffix in JSON:
@@ -220,12 +261,11 @@ class Source:
         else:
             self.options = self._open_delimited(files[0], self.options, self._remembered)
 
-    def _open_parquet(self, paths: list[Path]) -> None:
+    def _open_parquet(self, paths: list[Path], partitions: dict[str, list[str | None]]) -> None:
         self.database.execute("SET parquet_metadata_cache = true")
         files = f"[{', '.join(map(file_literal, paths))}]"
-        # Folders named like year=2024 are columns, unless the user named one file.
-        hive = ", hive_partitioning = false" if Path(self.title).is_file() else ""
-        scan = f"read_parquet({files}, union_by_name = true{hive})"
+        # DuckDB's own partitioning would heed folders above the table, and overrule a file's own column.
+        scan = f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
         query = f"SELECT name, count(DISTINCT file_name) FROM parquet_schema({files}) GROUP BY name"
         n_files = dict(self.database.sql(query).fetchall())
         # DuckDB numbers the names that differ only by letter case.
@@ -235,6 +275,13 @@ class Source:
         ]
         if partial := [name for name in self.header if 0 < n_files.get(name, 0) < len(paths)]:
             self.notes.append(f"Not in every file, and so missing in some rows: {listing(partial)}.")
+        own = set(map(str.casefold, self.header))
+        if added := {key: values for key, values in partitions.items() if key.casefold() not in own}:
+            aliases = ", ".join(f"c{place}" for place in range(len(self.header)))
+            scan = (
+                f"(SELECT *, {', '.join(map(_partition_sql, added.values()))} FROM {scan} AS part({aliases}))"
+            )
+            self.header += added
         self._define("VIEW", scan)
         self.n_rows, self.is_typed = self.count(), True
 
@@ -312,24 +359,16 @@ class Source:
         return names
 
 
-def format_of(path: Path) -> str:
-    """The suffix that says how a file is written."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _renamed(options: ReadOptions, new: Mapping[str, str]) -> ReadOptions:
+    return replace(options, missing_in=[(new.get(name, name), text) for name, text in options.missing_in])
 
 
-def _find_files(pattern: str) -> list[Path]:
-    path = Path(pattern).expanduser()
-    if path.is_dir():
-        found = [each for each in path.rglob("*") if each.suffix.lower() in PARQUET and each.is_file()]
-        if not found:
-            raise InputError(f"{pattern} is a folder with no Parquet files in it; name a file.")
-    elif path.exists():
-        found = [path]
-    else:
-        found = [Path(each) for each in glob.glob(str(path), recursive=True) if Path(each).is_file()]  # noqa: PTH207
-        if not found:
-            raise InputError(f"There is no file {pattern}; check the name and the folder.")
-    return sorted(found)
+def _partition_sql(values: list[str | None]) -> str:
+    """SQL for the value of each row's file: whole numbers or days if all are, and else text."""
+    held = [value for value in values if value is not None]
+    kind = next((kind for kind, fits in _PARTITION_TYPES.items() if held and all(map(fits, held))), "VARCHAR")
+    listed = ", ".join("NULL" if value is None else literal(value) for value in values)
+    return f"([{listed}]::{kind}[])[file_index::BIGINT + 1]"
 
 
 def _text_size(path: Path) -> int:

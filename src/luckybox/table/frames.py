@@ -77,6 +77,21 @@ def as_labels(data: Any, name: str = "target") -> Categories:
     return categories(*one_column(data, name))
 
 
+def require_same_order(X: Any, **beside: Any) -> None:
+    """Rows are paired by position, so refuse a pandas index that has X's labels in another order."""
+    index: Any = getattr(X, "index", None)
+    for name, values in beside.items():
+        other: Any = getattr(values, "index", None)
+        if not (hasattr(index, "isin") and hasattr(other, "isin")):  # a list has an `index` too
+            continue
+        is_alike = len(index) == len(other) and index.nlevels == other.nlevels
+        if is_alike and not index.equals(other) and index.isin(other).all() and other.isin(index).all():
+            raise InputError(
+                f"{name} has the index of X in another order, but rows are paired by position; pass "
+                f"{name}.loc[X.index], or {name}.to_numpy() if the positions are right."
+            )
+
+
 def labels_in(data: Any, name: str) -> Categories:
     """The column `name` of a table as categories. Whole numbers stay whole and exact."""
     return as_labels(data[name]) if isinstance(data, Table) else _cells(data).labels(name)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +14,8 @@ from narwhals.exceptions import DuplicateError
 from luckybox.errors import InputError, unknown
 from luckybox.table.arrays import categories_of, column_of, dates_of, has_long_numbers, recoded
 from luckybox.table.columns import Categories, Column, Dates, Numbers
+
+_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 class Cells:
@@ -66,7 +69,12 @@ class Cells:
 
 def frame_of(columns: Sequence[Column], library: str) -> Any:
     """The way back, to a table of `library`."""
-    backend: Any = library
+    if library not in _LIBRARIES:
+        raise unknown("library", library, _LIBRARIES)
+    try:
+        backend: Any = import_module(library)
+    except ImportError:
+        raise InputError(f"A {library} table needs that library: pip install {library}") from None
     frame = nw.from_dict({column.name: _plain_values(column) for column in columns}, backend=backend)
     zoned = [column.name for column in columns if isinstance(column, Dates) and column.zoned]
     return frame.with_columns(frame[name].dt.replace_time_zone("UTC") for name in zoned).to_native()
@@ -130,9 +138,22 @@ def typed_column(name: str, cells: nw.Series | np.ndarray) -> Column:
         return replace(dates_of(name, moments), zoned=True)
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return column_of(name, cells.to_numpy())
+    if dtype in (nw.Categorical, nw.Enum) and (dates := _categorical_dates(cells)) is not None:
+        return typed_column(name, dates)
     if dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum):
         return categories(name, cells)
     return column_of(name, _objects(cells))
+
+
+def _categorical_dates(series: nw.Series) -> nw.Series | None:
+    """Dates stay dates in a categorical column, since Parquet, Polars and SQL have no such categories."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and hasattr(native.dtype, "categories"):
+        if native.dtype.categories.inferred_type in ("datetime64", "datetime", "date"):
+            return nw.from_native(native.astype(native.dtype.categories.dtype), series_only=True)
+    elif series.implementation.is_pyarrow() and str(native.type.value_type).startswith(("date", "timestamp")):
+        return nw.from_native(native.cast(native.type.value_type), series_only=True)
+    return None
 
 
 def _as_floats(series: nw.Series) -> nw.Series:

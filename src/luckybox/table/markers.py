@@ -22,6 +22,8 @@ class Markers:
     """What `--missing` names. Among numbers -999 is -999.0 too, but text must match exactly."""
 
     texts: tuple[str, ...] = ()
+    own: tuple[str, ...] = ()
+    """Those of them that were named for this column alone."""
 
     @property
     def numbers(self) -> list[float]:
@@ -37,11 +39,11 @@ class Markers:
 
     def without(self, named: Collection[Level]) -> "Markers":
         """Text that some rules name is a value to them, and never missing."""
-        return Markers(tuple(text for text in self.texts if text not in named))
+        return Markers(tuple(text for text in self.texts if text not in named), self.own)
 
     def among_labels(self, answers: Collection[Level | None]) -> "Markers":
         """An answer of some rules is a class, and so are 0 and 1, which may be how booleans are stored."""
-        classes = {0, 1, *answers} - {None}
+        classes = ({0, 1} - set(map(number_in, self.own)) | set(answers)) - {None}
         return Markers(tuple(text for text in self.texts if not {text, number_in(text)} & classes))
 
     def blank(self, column: Column) -> Column:

@@ -1,16 +1,25 @@
 """From a table and the user's word on its target, groups and times to a screened dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 from luckybox.errors import InputError
 from luckybox.table.columns import Categories, Numbers, Table
 from luckybox.table.dataset import Dataset, as_dataset
-from luckybox.table.frames import as_column, as_labels, as_table, column_names, features_of, labels_in
+from luckybox.table.frames import (
+    as_column,
+    as_labels,
+    as_table,
+    column_names,
+    features_of,
+    labels_in,
+    require_same_order,
+)
 from luckybox.table.screening import (
     check_class_count,
     check_target,
+    folded,
     left_out_notes,
     listing,
     screen,
@@ -37,6 +46,7 @@ def prepare(
     from; a later batch to check may well have one class.
     """
     names = column_names(data)
+    require_same_order(data, target=target, group=group, time=time)
     if isinstance(target, str):
         parsed = Target.parse(target, names)
         used = parsed.columns
@@ -87,6 +97,14 @@ def assemble(
             f"No column is left to make rules from; add one beside the target. {reasons}".strip()
         )
     return screened
+
+
+def split_names(given: Iterable[str], columns: Collection[str]) -> list[str]:
+    """Each of `given` is one name, or several with commas between, unless a column is called just that."""
+    held, names = set(map(folded, columns)), []
+    for text in given:
+        names += [text] if folded(text) in held else filter(None, map(str.strip, text.split(",")))
+    return names
 
 
 def as_times(times: Any, n_rows: int) -> Numbers:
