@@ -312,7 +312,7 @@ def test_what_was_decided_is_said(column):
         (["true", "false", "true", "TRUE"], ["true", "false", "true", "true"]),
         (["True", "False", "NA"], [True, False]),
         (["1", "0.0", "NA"], [1, 0]),
-        (["NA", "EU", "N/A"], ["NA", "EU"]),
+        (["SA", "EU", "N/A"], ["SA", "EU"]),
         (["01", "1"], ["01", "1"]),
         (["9007199254740993", "-1"], [9007199254740993, -1]),
     ],
