@@ -21,6 +21,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
@@ -50,26 +51,33 @@ class ScriptedParticipant:
         connection = HTTPConnection(address.netloc, timeout=60)
         random = np.random.default_rng([self.seed, self.edits])
 
-        def ask(name: str, body: Any = None, token: str = "") -> Any:
+        def ask(kind: str, token: str = "", **fields: Any) -> Any:
             start, headers = time.perf_counter(), {"Authorization": f"Bearer {token or self.token}"}
-            connection.request("POST" if body else "GET", f"/api/{name}", body and json.dumps(body), headers)
+            connection.request("POST", "/api", json.dumps({"kind": kind, **fields}), headers)
             response = connection.getresponse()
             reply = response.read()
             assert response.status == 200, reply
             self.waits.append(time.perf_counter() - start)
             return json.loads(reply)
 
+        def edit(state: Any, action: str, **fields: Any) -> Any:
+            change = {"step": state["step"], "action": action, **fields}
+            reply = ask("edit", id=uuid4().hex, after=state["revision"], edit=change)
+            assert "error" not in reply, reply
+            return reply["state"]
+
         try:
             self.token = (
-                self.token or ask("join", {"scripted": True}, parse_qs(address.query)["token"][0])["token"]
+                self.token or ask("join", parse_qs(address.query)["token"][0], scripted=True)["token"]
             )
-            while "results" not in (state := ask("state")):
-                self.name, step, boxes = state["name"], state["step"], state["boxes"]
-                while len(boxes) < 3:
-                    boxes = [*boxes, _random_box(state["scene"], random)]
-                    self.edits += ask("drawing", {"step": step, "action": "draw", "boxes": boxes})["saved"]
-                if ask("drawing", {"step": step, "action": "finish", "boxes": boxes})["saved"]:
-                    self.finished[step] = boxes
+            state = ask("hello")["state"]
+            self.name = state["name"]
+            while "results" not in state:
+                while len(state["boxes"]) < 3:
+                    state = edit(state, "draw", box=uuid4().hex, becomes=_random_box(state["scene"], random))
+                    self.edits += 1
+                drawn, state = state, edit(state, "finish")
+                self.finished[drawn["step"]] = drawn["boxes"]
             self.results = state["results"]
         except (ConnectionError, HTTPException):
             pass

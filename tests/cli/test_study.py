@@ -88,3 +88,14 @@ def test_the_options_in_a_report_make_the_same_study(run, tmp_path):
         with Store(tmp_path / "again") as again:
             assert again.settings == first.settings
             assert again.query("SELECT * FROM draws") == first.query("SELECT * FROM draws")
+
+
+def test_sparse_first_rounds_get_a_warning_whose_sizes_cure_it(run, tmp_path):
+    making = "--table", "example:payments:30000", "--target", "status", "--pairs", 3
+    status, _, err = run("study", "new", tmp_path / "sparse", *making)
+    assert (status, "too few for people" in err) == (0, True)
+    cure, fewest = " ".join(err.split()).partition("A new study with ")[2].split(" shows ")
+    assert "Warning" not in run("study", "new", tmp_path / "full", *making, *cure.split())[2]
+    with Store(tmp_path / "full") as store:
+        first = [store.pair(pair).round(store.settings.sizes[0], store.settings) for pair in store.columns]
+    assert min(len(each.train) for each in first) == int(fewest.split()[0]) >= 20

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from luckybox.study.export import export
 from luckybox.study.findings import analyse
-from luckybox.study.participants import Drawing, Participants
 from luckybox.study.run import run
 from luckybox.study.scoring import score
-from luckybox.study.store import VERSION, Store
+from luckybox.study.store import Store
+from tests.study.visitor import BOX, Visitor
 
 
 @pytest.fixture
@@ -36,19 +37,35 @@ def test_its_rows_and_boxes_still_give_its_scores(old):
 
 
 def test_a_participant_carries_on_and_a_new_oracle_joins(old):
-    participants = Participants(old, pairs_each=1)
-    player = participants.find("own")
-    state = participants.state(player)
+    visitor = Visitor(old, "own")
+    state = visitor.state()
     assert (state["step"], state["boxes"][0]["conditions"][0]["value"]) == (2, 0.25)
     assert run(old, ["occam"]) == 3
-    for step in (2, 3):
-        participants.record(player, Drawing(step=step, action="finish", boxes=[]))
-    assert len(participants.state(player)["results"]) == 6
+    visitor.finish(2)
+    assert len(visitor.finish(3).json()["state"]["results"]) == 6
+    [drawn] = [play for play in old.plays() if play.player.kind == "scripted"][1:2]
+    assert [box.conditions[0].value for box in old.rules(drawn).boxes] == [
+        0.25,
+        BOX["conditions"][0]["value"],
+    ]
 
 
-def test_other_tables_or_settings_need_another_version(old, unplayed):
+def test_reading_leaves_it_alone_and_serving_upgrades_it_whole(old, tmp_path):
+    def exported():
+        return [path.read_bytes() for path in export(old, tmp_path / "csv")]
+
+    before = exported(), analyse(old).to_dict()
+    assert old.query("PRAGMA user_version") == [(1,)]
+    for _ in range(2):
+        Visitor(old, "own")
+    assert old.query("PRAGMA user_version") == [(2,)]
+    assert (exported(), analyse(old).to_dict()) == before
+
+
+def test_upgraded_it_has_the_tables_and_settings_of_a_new_study(old, unplayed):
     def layout(store):
         tables = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c"
         return sorted(store.query(tables)), store.settings.model_fields_set
 
-    assert VERSION > 1 or layout(unplayed) == layout(old)
+    old.upgrade()
+    assert layout(unplayed) == layout(old)

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -7,38 +6,20 @@ from starlette.testclient import TestClient
 from benchmarks.study import ScriptedParticipant, count_lost, play_through_a_kill
 from luckybox.study.server import join_link, make_app
 from luckybox.study.store import Store
-
-BOX = {"label": 1, "conditions": [{"column": "x0", "op": ">", "value": 0.0, "or_missing": False}]}
-
-
-class Visitor:
-    def __init__(self, store, token=None):
-        self.client = TestClient(make_app(store, pairs_each=1), "http://127.0.0.1")
-        self.token = token or store.join_token
-        if not token:
-            self.token = self.post("join", scripted=True).json()["token"]
-
-    def post(self, name, **body):
-        return self.client.post(f"/api/{name}", content=json.dumps(body), params={"token": self.token})
-
-    def state(self):
-        return self.client.get("/api/state", params={"token": self.token}).json()
-
-    def finish(self, step, boxes=(BOX,)):
-        return self.post("drawing", step=step, action="finish", boxes=boxes)
+from tests.study.visitor import BOX, Visitor
 
 
 def test_nothing_shown_before_the_end_depends_on_hidden_rows_or_names(played, tmp_path):
     def transcript(store):
         visitor = Visitor(store)
-        return [[visitor.state(), visitor.finish(step).json()] for step in range(4)], visitor.state()
+        return [visitor.state(), *(visitor.finish(step).json() for step in range(4))]
 
     played.query("PRAGMA wal_checkpoint")
     with Store(shutil.copytree(played.folder, tmp_path / "altered")) as altered:
         altered.query("UPDATE draws SET label = 1 - label, x = x + 1 WHERE part != 'train'")
         altered.query("UPDATE pairs SET x = 'salary', y = 'age'")
         altered.query("UPDATE rounds SET out_wrong = 0")
-        (shown, end), (also_shown, other_end) = transcript(played), transcript(altered)
+        (*shown, end), (*also_shown, other_end) = transcript(played), transcript(altered)
     assert shown == also_shown
     assert end != other_end
 
@@ -58,19 +39,45 @@ def test_the_results_compare_the_participant_with_each_algorithm(played):
 def test_a_participant_resumes_mid_round_on_a_new_server(played):
     visitor = Visitor(played)
     visitor.finish(0)
-    visitor.post("drawing", step=1, action="draw", boxes=[BOX])
+    visitor.edit(1, "draw", box="a", becomes=BOX)
     before = visitor.state()
-    assert (before["step"], before["boxes"]) == (1, [BOX])
+    assert (before["step"], before["boxes"]) == (1, [{"id": "a"} | BOX])
     assert Visitor(played, visitor.token).state() == before
 
 
 def test_rounds_go_in_order_and_a_finished_one_is_final(played):
     visitor = Visitor(played)
-    assert visitor.finish(1).status_code == 400
-    assert [visitor.finish(step).json()["saved"] for step in (0, 1)] == [True, True]
+    assert "has not begun" in visitor.finish(1).json()["error"]
+    assert [visitor.finish(step).json()["state"]["step"] for step in (0, 1)] == [1, 2]
     recorded = played.plays()
-    assert visitor.finish(1, []).json() == {"saved": False}
+    late = visitor.edit(1, "finish").json()
+    assert ("has been finished" in late["error"], late["conflict"], late["state"]["step"]) == (True, False, 2)
     assert played.plays() == recorded
+
+
+def test_an_edit_sent_twice_is_made_once_and_a_stale_one_not_at_all(played):
+    visitor = Visitor(played)
+    first = {"after": "", "id": "first", "box": "a", "becomes": BOX}
+    visitor.edit(0, "draw", **first)
+    for action in ("draw", "finish"):
+        assert visitor.edit(0, action, after="", box="b", becomes=BOX).json()["conflict"]
+    visitor.edit(0, "delete", after="first", id="second", box="a")
+    again = visitor.edit(0, "draw", **first).json()
+    assert ("error" in again, again["state"]["boxes"], again["state"]["revision"]) == (False, [], "second")
+    assert visitor.post("poll", revision="second").json() == {}
+    assert visitor.post("poll", revision="first").json() == again
+
+
+def test_a_box_keeps_its_place_when_changed_or_brought_back(played, monkeypatch):
+    visitor = Visitor(played)
+    for name in "abc":
+        visitor.edit(0, "draw", box=name, becomes=BOX)
+    visitor.edit(0, "delete", box="b")
+    visitor.edit(0, "relabel", box="a", becomes=BOX | {"label": 0})
+    visitor.edit(0, "undo", box="b", becomes=BOX, place=1)
+    monkeypatch.setattr("luckybox.study.participants.MOST_BOXES", 3)
+    assert "at most" in visitor.edit(0, "draw", box="d", becomes=BOX).json()["error"]
+    assert [(box["id"], box["label"]) for box in visitor.state()["boxes"]] == [("a", 0), ("b", 1), ("c", 1)]
 
 
 def test_pairs_are_dealt_in_turn_and_only_to_those_who_begin(played):
@@ -83,34 +90,34 @@ def test_pairs_are_dealt_in_turn_and_only_to_those_who_begin(played):
 
 def test_each_token_does_only_its_own_job(played):
     visitor, joiner = Visitor(played), Visitor(played, played.join_token)
-    assert joiner.state() == {"name": None}
-    assert joiner.finish(0).status_code == visitor.post("join").status_code == 400
-    assert Visitor(played, "mistyped").finish(0).status_code == 403
+    assert joiner.post("hello", last="of another study").json() == {"last": None}
+    assert joiner.post("hello", last=visitor.token).json()["last"]["name"] == "scripted-1"
+    assert joiner.edit(0, "finish", after="").status_code == visitor.post("join").status_code == 400
+    assert Visitor(played, "mistyped").post("hello").status_code == 403
     assert visitor.token not in str(played.query("SELECT * FROM players"))
 
 
 @pytest.mark.parametrize(
-    "boxes",
+    "box",
     [
-        [BOX | {"label": 2}],
-        [BOX | {"conditions": [BOX["conditions"][0] | {"column": "age"}]}],
-        [BOX | {"conditions": [BOX["conditions"][0] | {"value": float("nan")}]}],
-        [BOX] * 201,
-        "boxes",
+        BOX | {"label": 2},
+        BOX | {"conditions": [BOX["conditions"][0] | {"column": "age"}]},
+        BOX | {"conditions": [BOX["conditions"][0] | {"value": float("nan")}]},
+        "box",
     ],
 )
-def test_a_bad_drawing_is_refused_and_changes_nothing(played, boxes):
+def test_a_bad_drawing_is_refused_and_changes_nothing(played, box):
     visitor = Visitor(played)
-    assert visitor.finish(0, boxes).status_code == 400
-    assert visitor.state()["step"] == 0
+    assert visitor.edit(0, "draw", box="a", becomes=box).status_code == 400
+    assert visitor.state()["boxes"] == []
 
 
 def test_a_failed_save_is_not_acknowledged(played):
     visitor = Visitor(played)
     played.query("PRAGMA query_only = ON")
-    assert visitor.finish(0).status_code == 503
+    assert visitor.edit(0, "finish", after="").status_code == 503
     played.query("PRAGMA query_only = OFF")
-    assert visitor.finish(0).json() == {"saved": True}
+    assert visitor.edit(0, "finish", after="").json()["state"]["step"] == 1
 
 
 @pytest.mark.parametrize(

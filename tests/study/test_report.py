@@ -6,8 +6,8 @@ import pytest
 from luckybox.study import wording
 from luckybox.study.export import export
 from luckybox.study.findings import analyse
-from luckybox.study.participants import Drawing, Participants
 from luckybox.study.report import render_report
+from tests.study.visitor import Visitor
 
 NICKNAME = '=1+1,"<script>$x^$'
 
@@ -16,11 +16,9 @@ NICKNAME = '=1+1,"<script>$x^$'
 def attended(played):
     """One scripted participant has drawn no box at all in two rounds, and left."""
     played.columns[1] = "@SUM(1)<script>", "$y$"
-    participants = Participants(played, pairs_each=1)
-    player = participants.find(participants.join(scripted=True))
+    visitor = Visitor(played)
     for step in range(3):
-        participants.state(player)
-        participants.record(player, Drawing(step=step, action="finish", boxes=[], nickname=NICKNAME))
+        visitor.finish(step, [], nickname=NICKNAME)
     return played
 
 
@@ -72,3 +70,9 @@ def test_a_narrow_terminal_gets_every_cell_in_narrower_tables(attended, width):
         assert all(len("   ".join(row)) <= max(width, 80) for table in slices for row in table)
         assert not any(header[words] in ("Interval", "p") for header, *_ in slices)
         assert width < 200 or len(slices) == 1
+
+
+def test_an_infinite_median_is_spelt_out(attended):
+    attended.query("UPDATE rounds SET d1 = 9e999 WHERE player = 'random'")
+    report = json.loads(json.dumps(analyse(attended).to_dict(), allow_nan=False))
+    assert report["theory"]["random"]["diagnostics"]["d1"] == "inf"

@@ -52,7 +52,7 @@ def test_a_study_is_never_replaced(played, data):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("PRAGMA user_version = 2", "format 2, newer"),
+        ("PRAGMA user_version = 3", "format 3, newer"),
         ("PRAGMA application_id = 0", "not a luckybox study"),
         ("UPDATE study SET settings = '{\"boxes\": 0}'", "damaged"),
         ("DROP TABLE study", "restore a copy"),

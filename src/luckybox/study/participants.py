@@ -40,24 +40,40 @@ class DrawnBox(Message):
     conditions: Annotated[list[Edge], Field(max_length=4)]
 
 
-class Drawing(Message):
-    """All the boxes of one step, in the order placed, as they stand after `action`."""
+class Edit(Message):
+    """A change to one box, which leaves the others as another tab may have them; or the end of a round."""
 
     step: int
     action: Literal["draw", "reshape", "relabel", "delete", "undo", "finish"]
-    boxes: Annotated[list[DrawnBox], Field(max_length=MOST_BOXES)]
+    box: str = Field("", max_length=40)
+    becomes: DrawnBox | None = None
+    """None deletes the box."""
+    place: Annotated[int, Field(ge=0, le=MOST_BOXES)] = MOST_BOXES
+    """Where it goes in the order placed, if it is not there already."""
     nickname: Annotated[str, Field(max_length=40)] = ""
 
-    def rules(self) -> Multibox:
-        return Multibox([Box(box.label, [side.parsed() for side in box.conditions]) for box in self.boxes])
+    def applied(self, boxes: list[Json]) -> list[Json]:
+        others = [box for box in boxes if box["id"] != self.box]
+        if self.becomes is None:
+            return others
+        if len(others) >= MOST_BOXES:
+            raise InputError(f"A round can have {MOST_BOXES} boxes at most; delete one first.")
+        place = next((place for place, box in enumerate(boxes) if box["id"] == self.box), self.place)
+        return [*others[:place], {"id": self.box} | self.becomes.model_dump(), *others[place:]]
+
+
+class ConflictError(InputError):
+    """The edit was made to boxes that another tab has since changed."""
 
 
 class Participants:
     """Each draws a practice round and then every sample size of `pairs_each` pairs, smallest first."""
 
     def __init__(self, store: Store, pairs_each: int) -> None:
+        store.upgrade()
         self._store, self._pairs_each = store, min(pairs_each, len(store.columns))
         self._pair = lru_cache(maxsize=128)(store.pair)
+        self._scene = lru_cache(maxsize=512)(self._make_scene)
         known = store.query("SELECT token_hash, player, kind FROM players WHERE token_hash IS NOT NULL")
         self._by_token = {hashed: Player(name, kind) for hashed, name, kind in known}
 
@@ -76,57 +92,78 @@ class Participants:
         self._by_token[_hashed(token)] = player
         return token
 
+    def progress(self, player: Player) -> Json:
+        """Who this is, and how far they have got. Past the last step, they have finished."""
+        [(nickname, assigned)] = self._store.query(
+            "SELECT nickname, max(step) FROM tasks JOIN players USING (player) WHERE player = ?", player.name
+        )
+        steps = assigned or self._pairs_each * len(self._store.settings.sizes)
+        step, *_ = self._task(player) or (steps + 1,)
+        return {"name": player.name, "nickname": nickname, "step": step, "steps": steps}
+
+    def revision(self, player: Player) -> str:
+        """The id of their latest edit."""
+        select = "SELECT coalesce(id, '') FROM edits WHERE player = ? ORDER BY step DESC, edit DESC LIMIT 1"
+        latest = self._store.query(select, player.name)
+        return latest[0][0] if latest else ""
+
     def state(self, player: Player) -> Json:
         """The round in hand with the boxes drawn so far, or the results once none is left."""
-        store, name = self._store, player.name
+        store = self._store
         with store.transaction():
-            [(assigned,)] = store.query("SELECT max(step) FROM tasks WHERE player = ?", name)
-            steps = assigned or self._pairs_each * len(store.settings.sizes)
-            step, pair, size = self._task(player) or (steps + 1, 0, 0)
-            where = "WHERE player = ? AND step = ?"
-            store.query(f"UPDATE tasks SET shown_at = ? {where} AND shown_at IS NULL", _now(), name, step)
-            last = store.query(f"SELECT boxes FROM edits {where} ORDER BY edit DESC LIMIT 1", name, step)
-        about = {"name": name, "step": step, "steps": steps, "colors": PALETTE[:2]}
-        if step > steps:
+            about = self.progress(player) | {"revision": self.revision(player), "colors": PALETTE[:2]}
+            task, boxes = self._task(player), self._boxes(player, about["step"])
+            store.query(
+                "UPDATE tasks SET shown_at = ? WHERE player = ? AND step = ? AND shown_at IS NULL",
+                *(_now(), player.name, about["step"]),
+            )
+        if task is None:
             return about | {"results": self._results(player)}
-        plot = Plot(_practice()) if step == PRACTICE else Plot.of(self._pair(pair), size, store.settings)
-        return about | {
-            "scene": plot.scene(),
-            "boxes": json.loads(last[0][0]) if last else [],
-            "continues": step != PRACTICE and size != store.settings.sizes[0],
-        }
+        step, pair, size = task
+        continues = step != PRACTICE and size != store.settings.sizes[0]
+        return about | {"scene": self._scene(pair, size), "boxes": boxes, "continues": continues}
 
-    def record(self, player: Player, drawing: Drawing) -> bool:
-        """Save an edit, or a finished round. False if that step was already finished, which is final."""
+    def record(self, player: Player, edit: Edit, edit_id: str, after: str) -> None:
+        """Make an edit to the revision `after`, unless it is made already. A finished round is final."""
         store, now = self._store, _now()
         with store.transaction():
+            if store.query("SELECT 1 FROM edits WHERE player = ? AND id = ?", player.name, edit_id):
+                return
             task = self._task(player)
-            if task is None or drawing.step < task[0]:
-                return False
+            if task is None or edit.step < task[0]:
+                raise InputError("That round has been finished in another tab, and cannot be changed.")
             step, pair, size = task
-            if drawing.step > step:
-                raise InputError(f"Round {drawing.step} has not begun; finish round {step} first.")
-            boxes = json.dumps([box.model_dump() for box in drawing.boxes])
+            if edit.step > step:
+                raise InputError(f"Round {edit.step} has not begun; finish round {step} first.")
+            if after != self.revision(player):
+                raise ConflictError("The boxes were changed in another tab.")
+            boxes = edit.applied(self._boxes(player, step))
             store.query(
-                "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?)",
-                player.name,
-                step,
-                now,
-                drawing.action,
-                boxes,
+                "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                *(player.name, step, now, edit.action, json.dumps(boxes), edit_id),
             )
-            if drawing.action == "finish":
-                store.query(
-                    "UPDATE tasks SET finished_at = ? WHERE player = ? AND step = ?", now, player.name, step
+            if edit.action != "finish":
+                return
+            store.query(
+                "UPDATE tasks SET finished_at = ? WHERE player = ? AND step = ?", now, player.name, step
+            )
+            if step == PRACTICE:
+                self._enrol(player, edit.nickname.strip())
+            else:
+                rules = _rules(boxes)
+                store.add_play(
+                    score(player, rules, self._pair(pair).round(size, store.settings)), pack(rules)
                 )
-                if step == PRACTICE:
-                    self._enrol(player, drawing.nickname.strip())
-                else:
-                    rules = drawing.rules()
-                    store.add_play(
-                        score(player, rules, self._pair(pair).round(size, store.settings)), pack(rules)
-                    )
-        return True
+
+    def _boxes(self, player: Player, step: int) -> list[Json]:
+        select = "SELECT boxes FROM edits WHERE player = ? AND step = ? ORDER BY edit DESC LIMIT 1"
+        latest = self._store.query(select, player.name, step)
+        boxes = json.loads(latest[0][0]) if latest else []
+        return [{"id": str(place)} | box for place, box in enumerate(boxes)]  # format 1 gave them no ids
+
+    def _make_scene(self, pair: int | None, size: int) -> Json:
+        plot = Plot(_practice()) if pair is None else Plot.of(self._pair(pair), size, self._store.settings)
+        return plot.scene()
 
     def _task(self, player: Player) -> Sequence[int] | None:
         select = "SELECT step, pair, size FROM tasks WHERE player = ? AND finished_at IS NULL ORDER BY step"
@@ -166,6 +203,12 @@ class Participants:
                 }
             )
         return results
+
+
+def _rules(boxes: list[Json]) -> Multibox:
+    return Multibox(
+        [Box(box["label"], [Edge(**side).parsed() for side in box["conditions"]]) for box in boxes]
+    )
 
 
 def _practice() -> Sample:

@@ -52,6 +52,7 @@ CREATE TABLE edits (
     at     TEXT NOT NULL,
     action TEXT NOT NULL,
     boxes  TEXT NOT NULL,
+    id     TEXT, -- The page's name for the edit, by which one sent twice is made once. Null from format 1.
     FOREIGN KEY (player, step) REFERENCES tasks
 );
 CREATE INDEX edits_by_task ON edits (player, step);

@@ -1,15 +1,15 @@
-"""The participants' page over HTTP, behind the studio's guards."""
+"""The participants' page over HTTP, behind the studio's guards. Edits travel as its link.js describes."""
 
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from logging import getLogger
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from luckybox.errors import InputError
 from luckybox.studio import Json, Message
 from luckybox.studio.serving import LOOPBACK, guarded, static_files
-from luckybox.study.participants import Drawing, Participants
+from luckybox.study.participants import ConflictError, Edit, Participants
 from luckybox.study.scoring import Player
 from luckybox.study.store import Store, StoreError
 
@@ -27,8 +27,31 @@ STATIC = Path(__file__).parent / "static"
 _EVERY_ADDRESS = "0.0.0.0"
 
 
-class Joining(Message):
+class _Hello(Message):
+    kind: Literal["hello"]
+    last: str = ""
+    """The token of whoever last joined in this browser."""
+
+
+class _Join(Message):
+    kind: Literal["join"]
     scripted: bool = False
+
+
+class _Poll(Message):
+    kind: Literal["poll"]
+    revision: str
+
+
+class _Letter(Message):
+    kind: Literal["edit"]
+    id: Annotated[str, Field(min_length=1, max_length=40)]
+    after: str
+    edit: Edit
+
+
+_Asked = _Hello | _Join | _Poll | _Letter
+_ASKED: TypeAdapter[_Asked] = TypeAdapter(Annotated[_Asked, Field(discriminator="kind")])
 
 
 @dataclass(frozen=True)
@@ -55,44 +78,52 @@ def make_app(store: Store, pairs_each: int, host: str = "127.0.0.1") -> ASGIApp:
     def accepts(token: str) -> bool:
         return secrets.compare_digest(token, store.join_token) or participants.find(token) is not None
 
-    def player_of(token: str) -> Player:
+    def answer(token: str, asked: _Asked) -> Json:
         if player := participants.find(token):
-            return player
-        raise InputError("This is the study's join link, not a participant's own; join first.")
+            return _answer_participant(participants, player, asked)
+        return _answer_visitor(participants, asked)
 
-    def join(token: str, body: bytes) -> Json:
-        if participants.find(token):
-            raise InputError("This link is already a participant's own; others need the study's join link.")
-        return {"token": participants.join(Joining.model_validate_json(body).scripted)}
-
-    def state(token: str, body: bytes) -> Json:
-        player = participants.find(token)
-        return participants.state(player) if player else {"name": None}
-
-    def record(token: str, body: bytes) -> Json:
-        return {"saved": participants.record(player_of(token), Drawing.model_validate_json(body))}
+    async def api(request: Request) -> Response:
+        try:
+            asked = _ASKED.validate_json(await request.body())
+            return JSONResponse(await run_in_threadpool(answer, request.state.token, asked))
+        except ValidationError as error:
+            raise InputError(f"That is not a valid request: {error.errors()[0]['msg']}.") from None
+        except StoreError as error:  # the organiser hears the cause, and the page tries again
+            getLogger(__name__).error(error)
+            return JSONResponse({"error": "The study cannot be saved just now."}, 503)
 
     routes = [
         Route("/", lambda request: FileResponse(STATIC / "index.html")),
-        Route("/api/join", _endpoint(join), methods=["POST"]),
-        Route("/api/state", _endpoint(state)),
-        Route("/api/drawing", _endpoint(record), methods=["POST"]),
+        Route("/api", api, methods=["POST"]),
         Mount("/static/study", static_files(STATIC)),
     ]
     return guarded(routes, accepts, _OwnNames(host))
 
 
-def _endpoint(answer: Callable[[str, bytes], Json]) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        try:
-            return JSONResponse(await run_in_threadpool(answer, request.state.token, await request.body()))
-        except ValidationError as error:
-            raise InputError(f"That is not a valid drawing: {error.errors()[0]['msg']}.") from None
-        except StoreError as error:  # the organiser hears the cause, and the page tries again
-            getLogger(__name__).error(error)
-            return JSONResponse({"error": "The study cannot be saved just now."}, 503)
+def _answer_visitor(participants: Participants, asked: _Asked) -> Json:
+    if isinstance(asked, _Hello):
+        last = participants.find(asked.last)
+        return {"last": participants.progress(last) if last else None}
+    if isinstance(asked, _Join):
+        return {"token": participants.join(asked.scripted)}
+    raise InputError("This is the study's join link, not a participant's own; join first.")
 
-    return endpoint
+
+def _answer_participant(participants: Participants, player: Player, asked: _Asked) -> Json:
+    if isinstance(asked, _Join):
+        raise InputError("This link is already a participant's own; others need the study's join link.")
+    if isinstance(asked, _Poll) and asked.revision == participants.revision(player):
+        return {}
+    refusal: Json = {}
+    if isinstance(asked, _Letter):
+        try:
+            participants.record(player, asked.edit, asked.id, asked.after)
+        except StoreError:
+            raise
+        except InputError as error:
+            refusal = {"error": str(error), "conflict": isinstance(error, ConflictError)}
+    return refusal | {"state": participants.state(player)}
 
 
 def _public_name(host: str) -> str:

@@ -24,7 +24,7 @@ from luckybox.study.settings import Settings
 from luckybox.table import Categories
 from luckybox.versioned_json import parse
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = "study.sqlite"
 _APPLICATION = int.from_bytes(b"luck")
 
@@ -107,6 +107,13 @@ class Store:
 
     def nicknames(self) -> dict[str, str]:
         return dict(self.query("SELECT player, nickname FROM players WHERE nickname != ''"))
+
+    def upgrade(self) -> None:
+        """Only recording edits needs today's format, so a study that is just read stays as it was."""
+        with self.transaction():
+            if self.query("PRAGMA user_version") == [(1,)]:
+                self.query("ALTER TABLE edits ADD COLUMN id TEXT")
+                self.query("PRAGMA user_version = 2")
 
     def _check_format(self) -> None:
         [(application,)], [(version,)] = (

@@ -1,130 +1,153 @@
 /**
  * The participants' page: one round at a time on the studio's plot.
  * @import { PlotBox } from "/static/studio/plot/types.js"
- * @import { Action, State } from "./types.js"
+ * @import { Edit, Progress, State } from "./types.js"
  */
 
 import { h, render } from "/static/studio/dom.js";
+import { overHttp } from "/static/studio/http.js";
+import { Link, newId } from "/static/studio/link.js";
 import { Plot } from "/static/studio/plot/plot.js";
+import { identity, join, lastToken, token, welcomeView } from "./joining.js";
 import { resultsView } from "./results.js";
-import { Session } from "./session.js";
 
 const CLASSES = ["Blue", "Orange"].map((name) => ({ name, color: "" }));
-const MOST_BOXES = 200;
 
 /** @type {State | null} */ let state = null;
-/** The boxes as they stand are last; before them is what undo returns to. @type {PlotBox[][]} */
-let drawings = [[]];
+/** On the join link: who last used this browser. @type {Progress | null} */ let last = null;
+/** The edits that would take back this tab's own, in the order made. @type {Edit[]} */ let undos = [];
 /** @type {string | null} */ let selected = null;
-let [lastId, nickname, problem, finishing] = [0, "", "", false];
+let nickname = "";
+let problem = "";
+let askingToSkip = false;
 
-const session = new Session((offline) => {
-  problem = offline ? "Cannot reach the study. Keep this page open: it is trying again." : "";
-  show();
+/** @type {Link<State, Edit>} */
+const link = new Link(overHttp({ token, lostAdvice: "If this lasts, tell the organiser." }), {
+  onState: receive,
+  onError(error) {
+    problem = error;
+    show();
+  },
+  onStatus: show,
 });
 const host = document.createElement("div");
 const plot = new Plot(host, {
   anonymous: true,
+  majority: true,
   onDraw(conditions, label) {
-    if (boxes().length >= MOST_BOXES) return;
-    selected = String(++lastId);
-    edit("draw", [...boxes(), { id: selected, label, conditions }]);
+    selected = newId();
+    change("draw", selected, { label, conditions });
   },
-  onReshape: (id, conditions) => edit("reshape", changed(id, { conditions })),
+  onReshape(id, conditions) {
+    const box = boxes().find((each) => each.id === id);
+    if (box) change("reshape", id, { label: box.label, conditions });
+  },
   onSelect(id) {
     selected = id;
     show();
   },
 });
 
-const boxes = () => drawings[drawings.length - 1];
-/** @param {string} id @param {Partial<PlotBox>} change */
-const changed = (id, change) => boxes().map((box) => (box.id === id ? { ...box, ...change } : box));
+const waiting = () => link.outbox.map(({ edit }) => edit).filter(({ step }) => step === state?.step);
+const finishing = () => waiting().some(({ action }) => action === "finish");
+/** The boxes as they will be once the waiting edits are made. */
+const boxes = () => waiting().reduce(foresee, state?.boxes ?? []);
 /** @param {PlotBox} box */
-const relabel = (box) => edit("relabel", changed(box.id, { label: 1 - box.label }));
+const relabel = ({ id, label, conditions }) => change("relabel", id, { label: 1 - label, conditions });
 /** @param {PlotBox} box */
-const remove = (box) =>
-  edit(
-    "delete",
-    boxes().filter((each) => each !== box),
-  );
+const remove = ({ id }) => change("delete", id);
 
-/** @param {Action} action @param {PlotBox[]} next */
-function edit(action, next) {
-  if (finishing) return;
-  drawings.push(next);
-  save(action);
+/** @param {PlotBox[]} before @param {Edit} edit */
+function foresee(before, { box: id = "", becomes, place = before.length }) {
+  const others = before.filter((box) => box.id !== id);
+  const at = before.findIndex((box) => box.id === id);
+  return becomes ? others.toSpliced(at < 0 ? place : at, 0, { id, ...becomes }) : others;
+}
+
+/** @param {Edit["action"]} action @param {string} box @param {Edit["becomes"]} [becomes] */
+function change(action, box, becomes) {
+  if (!state || finishing()) return;
+  const { step } = state;
+  const place = boxes().findIndex(({ id }) => id === box);
+  const was = boxes()[place];
+  const restored = was && { place, becomes: { label: was.label, conditions: was.conditions } };
+  undos.push({ step, action: "undo", box, ...restored });
+  send({ step, action, box, becomes });
 }
 
 function undo() {
-  if (finishing || drawings.length < 2) return;
-  drawings.pop();
-  save("undo");
+  const edit = finishing() ? undefined : undos.pop();
+  if (edit) send(edit);
 }
 
-/** @param {Action} action */
-async function save(action) {
-  const drawn = boxes().map(({ label, conditions }) => ({ label, conditions }));
-  const step = state?.step;
-  finishing = action === "finish";
-  const reply = session.ask("drawing", { step, action, boxes: drawn, nickname });
-  show();
-  try {
-    // A step that was not saved has been finished in another tab.
-    if (!(await reply).saved || action === "finish") start(await session.ask("state"));
-  } catch (error) {
-    finishing = false;
-    fail(error);
-  }
+/** A round with no box is lost for good, so a stray second tap must not end it. @param {State} state */
+function next({ step }) {
+  if (step && !boxes().length) askToSkip(true);
+  else finish(step);
+}
+
+/** @param {boolean} asking */
+function askToSkip(asking) {
+  askingToSkip = asking;
   show();
 }
 
-/** @param {State} next */
-function start(next) {
-  if (next.step === state?.step) return;
-  [state, selected, finishing] = [next, null, false];
-  drawings = [(next.boxes ?? []).map((box) => ({ ...box, id: String(++lastId) }))];
-  for (const [code, color] of next.colors.entries()) CLASSES[code].color = color;
-  show();
-  if (next.scene) plot.show(next.scene, CLASSES);
+/** @param {number} step */
+function finish(step) {
+  askingToSkip = false;
+  send({ step, action: "finish", nickname });
 }
 
-/** @param {unknown} error */
-function fail(error) {
-  problem = error instanceof Error ? error.message : String(error);
+/** @param {Edit} edit */
+function send(edit) {
+  problem = "";
+  link.edit(edit);
+}
+
+/** @param {State} received */
+function receive(received) {
+  const isNewRound = received.step !== state?.step;
+  state = received;
+  if (isNewRound) [undos, selected, askingToSkip] = [[], null, false];
+  for (const [code, color] of state.colors.entries()) CLASSES[code].color = color;
   show();
+  if (isNewRound && state.scene) plot.show(state.scene, CLASSES);
 }
 
 function show() {
-  const handOver = session.joinToken ? () => session.handOver() : null;
-  render(
-    document.body,
-    state && header(state),
-    problem && h("p.problem", { key: "problem", role: "alert" }, problem),
-    state && (state.results ? resultsView(state.results, state.steps, handOver) : roundView(state)),
-  );
+  if (state?.scene) render(document.body, header(state), roundView(state), askingToSkip && skipDialog(state));
+  else if (state?.results)
+    render(document.body, header(state), notices(), resultsView(state.results, state.steps));
+  else render(document.body, notices(), last && welcomeView(last, link));
   plot.setBoxes(
     boxes().map((box, index) => ({ ...box, title: String(index + 1) })),
     selected,
   );
 }
 
+function notices() {
+  const own = problem && h(".notice.bad", { key: "problem", role: "alert" }, h("p", {}, problem));
+  return h(".notices", { key: "notices" }, link.notices(), own || null);
+}
+
 /** @param {State} state */
 function header({ step, steps }) {
   const title = step > steps ? "Finished" : step ? `Round ${step} of ${steps}` : "Practice round";
+  const [kind, text] = link.status("Saved");
   return h(
     "header",
     { key: "header" },
     h("h1", { "aria-live": "polite" }, title),
     h("progress", { max: steps, value: Math.max(0, step - 1), "aria-label": "Rounds finished" }),
-    h("span.hint", { "data-testid": "saved" }, session.pending ? "Saving…" : "Saved"),
+    h("span.hint", { class: kind, "data-testid": "saved" }, text),
   );
 }
 
 /** @param {State} state */
 function roundView(state) {
   const { step, steps } = state;
-  const next = step === steps ? "Finish and see results" : step ? "Next round" : `Start the ${steps} rounds`;
+  const onward =
+    step === steps ? "Finish and see results" : step ? "Next round" : `Start the ${steps} rounds`;
   return h(
     "main.round",
     { key: "round" },
@@ -132,25 +155,55 @@ function roundView(state) {
     h(
       "aside",
       {},
-      h("h2", {}, "Box where one colour dominates"),
-      instructions(state),
+      notices(),
       h(
-        ".heading",
-        {},
-        h("h3", {}, "Your boxes"),
-        h("button.quiet", { onclick: undo, disabled: drawings.length < 2 }, "Undo"),
+        ".guide",
+        { key: `guide ${step}` },
+        h("h2", {}, "Box where one colour dominates"),
+        instructions(state),
+        !step && nicknameField(),
+        h(
+          ".heading",
+          {},
+          h("h3", {}, "Your boxes"),
+          h("button.quiet", { onclick: undo, disabled: !undos.length }, "Undo"),
+        ),
+        boxes().length
+          ? h("ul.boxes", {}, boxes().map(boxRow).reverse())
+          : h("p.boxes.hint", {}, "None yet. A round with no box cannot be won."),
       ),
-      boxes().length
-        ? h("ul.boxes", {}, boxes().map(boxRow).reverse())
-        : h("p.boxes.hint", {}, "None yet. A round with no box cannot be won."),
-      !step && nicknameField(),
       h(
-        "button.primary",
-        // The second click of a double click would pass the next round unseen.
-        { key: "next", onclick: (event) => event.detail > 1 || save("finish"), disabled: finishing },
-        next,
+        "footer",
+        { key: "footer" },
+        h(
+          "button.primary",
+          { onclick: (event) => event.detail > 1 || next(state), disabled: finishing() },
+          onward,
+        ),
+        identity(state),
       ),
-      h("p.hint", { key: "leave" }, "You can leave at any time. This page's address brings you back."),
+    ),
+  );
+}
+
+/** @param {State} state */
+function skipDialog({ step }) {
+  const close = () => askToSkip(false);
+  return h(
+    "dialog",
+    {
+      key: "skip",
+      "aria-label": "Skip this round?",
+      onclose: close,
+      ref: (element) => element.open || element.showModal(),
+    },
+    h("h2", {}, `Skip round ${step}?`),
+    h("p", {}, "You have drawn no box, so you would lose this round. You cannot come back to it."),
+    h(
+      ".choices",
+      {},
+      h("button", { onclick: () => finish(step) }, "Skip it"),
+      h("button.primary", { onclick: close, autofocus: true }, "Keep drawing"),
     ),
   );
 }
@@ -168,6 +221,7 @@ function instructions({ step, continues }) {
     h("li", {}, "Select a box to move or resize it. Where boxes overlap, the newest decides."),
     h("li", {}, "Points outside every box do not count. The most accurate boxes win the round."),
     h("li", {}, "You play against algorithms that see the same points. Scores come at the end."),
+    h("li", {}, "You can leave at any time. This page's address brings you back."),
   );
   if (!step) return rules;
   return [
@@ -203,10 +257,18 @@ function nicknameField() {
 }
 
 addEventListener("keydown", (event) => {
-  if (event.target instanceof HTMLInputElement) return;
+  if (event.target instanceof HTMLInputElement || askingToSkip) return;
   const box = boxes().find((each) => each.id === selected);
   if (event.key === "z" && (event.ctrlKey || event.metaKey)) undo();
   else if (box && ["Delete", "Backspace"].includes(event.key)) remove(box);
 });
-addEventListener("beforeunload", (event) => session.pending && event.preventDefault());
-session.begin().then(start, fail);
+addEventListener("beforeunload", (event) => link.outbox.length && event.preventDefault());
+
+const hello = await link.request({ kind: "hello", last: lastToken });
+if (hello.state) {
+  link.start(`participant ${token}`, hello.state.revision);
+  receive(hello.state);
+} else if (hello.last) {
+  last = hello.last;
+  show();
+} else join(link);

@@ -4,6 +4,7 @@
  */
 
 import { h } from "/static/studio/dom.js";
+import { handOverButton } from "./joining.js";
 
 /** @type {Record<string, [string, string]>} */
 const ALGORITHMS = {
@@ -20,8 +21,8 @@ const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)
 /** @param {number} wins */
 const count = (wins) => String(Number(wins.toFixed(1)));
 
-/** @param {Result[]} results the participant's first @param {number} rounds @param {(() => void) | null} handOver */
-export function resultsView(results, rounds, handOver) {
+/** @param {Result[]} results the participant's first @param {number} rounds */
+export function resultsView(results, rounds) {
   const [own] = results;
   const ranked = results.toSorted((a, b) => b.wins - a.wins || b.net - a.net);
   return h(
@@ -61,7 +62,7 @@ export function resultsView(results, rounds, handOver) {
       "A round goes to the best accuracy: the share of points inside the boxes that had the box's colour. ",
       "Ties share the round. Coverage is the share of points inside a box, and the net score is right minus wrong, over all points.",
     ),
-    handOver && h("button", { onclick: handOver }, "Let someone else take part"),
+    handOverButton(),
   );
 }
 

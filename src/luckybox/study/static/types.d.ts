@@ -1,6 +1,14 @@
 import type { PlotBox, Scene } from "/static/studio/plot/types.js";
 
-export type Action = "draw" | "reshape" | "relabel" | "delete" | "undo" | "finish";
+/** See `Edit` in participants.py. */
+export interface Edit {
+  step: number;
+  action: "draw" | "reshape" | "relabel" | "delete" | "undo" | "finish";
+  box?: string;
+  becomes?: Pick<PlotBox, "label" | "conditions">;
+  place?: number;
+  nickname?: string;
+}
 
 /** One player on the participant's rounds. `ahead` and `behind` count the participant's rounds against it. */
 export interface Result {
@@ -13,14 +21,20 @@ export interface Result {
   behind: number;
 }
 
-/** See `Participants.state`. Step 0 is the practice round; `results` replaces `scene` after the last. */
-export interface State {
+/** Step 0 is the practice round. */
+export interface Progress {
   name: string;
+  nickname: string;
   step: number;
   steps: number;
+}
+
+/** See `Participants.state`. `results` replaces `scene` after the last step. */
+export interface State extends Progress {
+  revision: string;
   colors: string[];
   scene?: Scene;
-  boxes?: Omit<PlotBox, "id">[];
+  boxes?: PlotBox[];
   continues?: boolean;
   results?: Result[];
 }
