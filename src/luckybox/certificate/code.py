@@ -24,11 +24,12 @@ MOST_SHUFFLED = 1 << 21
 
 _BOXES_IN_LIST = (0.08, 0.28, 0.2, 0.14, 0.08, 0.05)  # 0, 1, 2, ...
 _ONE_LABEL, _NO_DEFAULT, _DEFAULT_AS_BOXES, _ONE_STYLE = 0.6, 0.28, 0.02, 0.5
+_DERIVED = 0.01
 _NEIGHBOURS = (0.0, 0.4, 0.25, 0.12)
 _COLUMNS_IN_BOX = (0.01, 0.3, 0.36, 0.18, 0.08, 0.03)
 _TESTS_ON_NUMBERS, _INTERVAL = (0.0, 0.72, 0.03), 0.24
 _TESTS_ON_CATEGORIES = (0.0, 0.97)
-_VALUES_IN_SET = (0.0, 0.5, 0.22, 0.11)
+_VALUES_IN_SET = (0.0, 0.6, 0.2, 0.08)
 _DIGITS = (0.0, 0.3, 0.34, 0.18, 0.05, 0.02)  # to which an anchor is rounded; the rest is shared with:
 _UNROUNDED = 0.08
 
@@ -72,6 +73,11 @@ what no box holds."""
 def ruler_rows(n_rows: int) -> int:
     """How many of the first anchors make the ruler. Fewer rows than 128 cannot spare any."""
     return min(max(n_rows // 32, 8), 64) if 128 <= n_rows <= MOST_SHUFFLED else 0
+
+
+def derived_bits(own_bits: float | None) -> float:
+    """Whether a list has derived columns, and what they cost if so."""
+    return bits(1 - _DERIVED) if own_bits is None else bits(_DERIVED) + own_bits
 
 
 def list_bits(n_boxes: int) -> float:
