@@ -1,7 +1,8 @@
 """Figures as text. Bounds are rounded outward, so words never claim more than numbers."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Literal
 
 _NEGLIGIBLE = 1e-4  # a bound this close to saying nothing is printed as saying nothing
 
@@ -21,6 +22,15 @@ def percent_up(bound: float) -> str:
 
 def percent_down(bound: float) -> str:
     return percent(0.0 if bound < _NEGLIGIBLE else bound, ROUND_FLOOR)
+
+
+def amount(value: float, rounding: Literal["nearest", "down", "up"] = "nearest") -> str:
+    """A number to three significant digits, or to the unit where it is larger."""
+    exact = Decimal(repr(float(value)))
+    mode = {"nearest": ROUND_HALF_EVEN, "down": ROUND_FLOOR, "up": ROUND_CEILING}[rounding]
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{Context(prec=3, rounding=mode).create_decimal(exact).normalize():g}"
+    return f"{exact.quantize(Decimal(1).scaleb(min(0, exact.adjusted() - 2)), mode):,f}"
 
 
 def counted(count: int, one: str, many: str = "") -> str:

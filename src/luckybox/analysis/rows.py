@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from luckybox.certificate import Certificate, Certifier
 from luckybox.certificate.certificate import Basis
+from luckybox.certificate.code import MOST_SHUFFLED
 from luckybox.errors import InputError
 from luckybox.guards import seal as sealing
 from luckybox.guards import seen_tables
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Provenance, Seal
 from luckybox.table import Dataset, Table, as_labels, prepare
-from luckybox.table.preparation import as_times
+from luckybox.table.preparation import as_times, split_names
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import folded
 from luckybox.table.target import find_column
@@ -46,7 +47,10 @@ class Request:
     def over(self, origin: Provenance, names: Sequence[str]) -> "Request":
         """This request with its gaps filled, on a table with these columns."""
         known = set(map(folded, names))
-        left_out = [*(name for name in origin.left_out if folded(name) in known), *self.leave_out]
+        left_out = [
+            *(name for name in origin.left_out if folded(name) in known),
+            *split_names(self.leave_out, names),
+        ]
         return Request(
             origin.target if self.target is None else self.target,
             origin.group if self.group is None and not self.independent else self.group,
@@ -103,6 +107,10 @@ class TableRows:
 
     def certify_all(self, rules: Multibox, delta: float, basis: Basis) -> Certificate:
         return self.certify_held(rules, delta, basis)
+
+    def counted(self, rules: Multibox) -> Dataset | None:
+        """The rows that a certificate rests on, or None where they are streamed."""
+        return self.visible(rules)
 
     def visible(self, rules: Multibox) -> Dataset:
         """The rows in memory that may be looked at: one object, for as long as they stay the same."""
@@ -208,7 +216,13 @@ class FileRows(TableRows):
             # A seal is of certain rows, whatever this machine could hold or this command asks for.
             seal = sealing.closed_seal(rules)
             self._n_held = seal.sample if seal else asked.sample or reader.rows_that_fit
-        self._is_small = source.n_cells <= STREAMED_CELLS
+            # Which rows the search read, and which group each is in, is known only of rows in memory.
+            needs_rows = bool(rules.origin.found or asked.group) and source.n_rows <= 1.2 * MOST_SHUFFLED
+            self._holds_all = source.n_cells <= STREAMED_CELLS or (needs_rows and not reader.rows_that_fit)
+        self._whole_without = lru_cache(maxsize=1)(
+            lambda names: replace(self._whole, left_out=self._whole.left_out.union(names))
+        )
+        self._whole_certifier = lru_cache(maxsize=1)(Certifier)
         super().__init__(
             target=reader.target.name,
             group=reader.group,
@@ -265,18 +279,29 @@ class FileRows(TableRows):
                 is_same = rules.boxes == self._rules.boxes
                 reader = self._reader if is_same else self._reader_for(rules, learning=False)
                 return Certifier(StreamedRows(reader), delta, basis).certify(rules)
-        if not (self._is_small and self.is_sample):
+        if self._whole is vars(self).get("held"):
             return self.certify_held(rules, delta, basis)
-        whole = replace(self._whole, left_out=self._whole.left_out.union(rules.origin.left_out))
-        return Certifier(whole, delta, basis).certify(rules)
+        with self._counting:
+            return self._whole_certifier(self.counted(rules), delta, basis).certify(rules)
+
+    def counted(self, rules: Multibox) -> Dataset | None:
+        if sealing.closed_seal(rules):
+            return self.visible(rules)
+        if self._is_streamed(rules):
+            return None
+        return (
+            self.visible(rules)
+            if self._whole is vars(self).get("held")
+            else self._whole_without(rules.origin.left_out)
+        )
 
     def _is_streamed(self, rules: Multibox) -> bool:
         """Graph features are beyond SQL, so they are counted on as many rows as memory holds."""
-        return not (self._is_small or rules.derived or (self.is_loaded and not self.is_sample))
+        return not (self._holds_all or rules.derived or (self.is_loaded and not self.is_sample))
 
     @cached_property
     def _whole(self) -> Dataset:
-        return self._load(None) if self._is_small and self.is_sample else self.held
+        return self._load(None) if self._holds_all and self.is_sample else self.held
 
     @cached_property
     def _source(self) -> "Source":

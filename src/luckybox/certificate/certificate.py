@@ -2,22 +2,32 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from html import escape
 from typing import Any, Literal, cast
 
 import numpy as np
 
 from luckybox.certificate import wording
-from luckybox.certificate.assessment import Assessment
-from luckybox.certificate.claims import DEFAULT, LIST, Claim, Question, box_scope, class_scope
-from luckybox.certificate.tally import Counted, Period, Tally
+from luckybox.certificate.claims import DEFAULT, LIST, Claim, Focus, Question, box_scope, class_scope
+from luckybox.certificate.evidence import Counted, Evidence, Period
+from luckybox.certificate.placement import regions
+from luckybox.certificate.tally import Tally
+from luckybox.certificate.verdicts import BoxVerdict, earnings
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.table import Level
-from luckybox.table.outcome import by_size
+from luckybox.table.outcome import WEIGHT, by_size
 
 Basis = Literal["seen", "fresh", "sealed"]
+
+
+@dataclass(frozen=True)
+class ConditionCertificate:
+    text: str
+    is_real: bool | None
+    """Whether it matters among the rows that pass its box's other conditions. None if counts cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,9 @@ class BoxCertificate:
     lift: float | None
     bits_cost: float
     bits_earned: float | None
+    is_real: bool | None = None
+    """Whether it differs from the rows whose answer it changes. None for the default, and in long lists."""
+    conditions: tuple[ConditionCertificate, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,8 @@ class ClassCertificate:
 class Certificate:
     """Claims about new rows that, with probability 1 - `delta`, all hold at once. `print` it for words.
 
-    Every bound is in `claims`. `error`, `coverage`, `boxes`, `default` and `classes` show the same figures.
+    Every bound is in `claims`. `error`, `coverage`, `boxes`, `default` and `classes` measure the same things
+    on all the rows, where a claim's `observed` is from just the rows that its bound rests on.
 
     Examples
     --------
@@ -61,8 +75,12 @@ class Certificate:
 
     claims: tuple[Claim, ...]
     n_rows: int
+    error: float | None
+    """The share of answered rows that are wrong; None where no row is answered."""
+    coverage: float
+    """The share of the rows that get an answer."""
     bits: float
-    """The price that the list was charged; 0 on fresh or sealed rows."""
+    """The price behind the bound on the error; 0 on fresh or sealed rows."""
     p_luck: float
     """At most this share of label shuffles would let a list so short do so well."""
     is_real: bool
@@ -73,34 +91,39 @@ class Certificate:
     classes: tuple[ClassCertificate, ...]
     basis: Basis = "seen"
     group: str | None = None
-    """Where set, the bounds are about a random row of a new such group."""
+    unit: str | None = None
+    """Where rows hang together, what one unit of them is. Every share is then an average over such units."""
+    n_units: int = 0
     weighted: bool = False
     doubts: tuple[str, ...] = ()
     """Signs that the rows are not independent."""
+    cures: tuple[str, ...] = ()
+    """For each, what would settle it."""
     discounted: bool = False
-    """Whether those doubts have weakened the bounds and the verdict."""
+    """Whether the bounds and the verdict allow for some of those doubts."""
+    focus: Focus | None = None
+    """The class that the claims on alerts are about."""
+    n_unread: int = 0
+    """How many rows the search did not read."""
+    unread_error: float | None = None
+    """The error on those: what to expect on new rows."""
+    on_unread: tuple[tuple[str, str], ...] = ()
+    """The scope and measure of each claim that rests on those rows alone."""
     periods: tuple[Period, ...] = ()
 
     def claim(self, scope: str, measure: str) -> Claim:
         """The claim with this scope and measure, such as ("box 1", "precision")."""
-        for claim in self.claims:
-            if (claim.scope, claim.measure) == (scope, measure):
-                return claim
+        if claim := self._by_name.get((scope, measure)):
+            return claim
         raise InputError(f"This certificate has no claim about the {measure} of {scope!r}; see its claims.")
 
-    @property
-    def error(self) -> float | None:
-        """The share of answered rows that are wrong; None where no row is answered."""
-        return self.claim(LIST, "error").observed
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Claim]:
+        return {(claim.scope, claim.measure): claim for claim in self.claims}
 
     @property
     def error_upper(self) -> float:
         return cast(float, self.claim(LIST, "error").upper)
-
-    @property
-    def coverage(self) -> float:
-        """The share of the rows that get an answer."""
-        return cast(float, self.claim(LIST, "coverage").observed)
 
     @property
     def coverage_lower(self) -> float:
@@ -126,7 +149,7 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON."""
-        shown = ("error", "error_upper", "coverage", "coverage_lower", "lines")
+        shown = ("error_upper", "coverage_lower", "lines")
         return asdict(self) | {name: getattr(self, name) for name in shown}
 
     @staticmethod
@@ -150,64 +173,109 @@ class Certificate:
         return f'<div style="{style}"><b>{verdict}</b><br>{"<br>".join(rest)}</div>'
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What the rows show of a list, given one way in which they hang together."""
+
+    tally: Tally
+    descriptions: Sequence[Evidence]
+    claims: Sequence[tuple[Claim, Evidence]]
+    log2_p_luck: float
+    verdicts: Sequence[BoxVerdict]
+
+    @staticmethod
+    def weakest(findings: Sequence["Findings"]) -> "Findings":
+        """Claims about different units cannot be mixed, so they come from one. A verdict must hold on all."""
+        weakest = max(findings, key=lambda each: each.claims[0][0].upper or 0.0)
+        verdicts = [
+            BoxVerdict.of_all(each) for each in zip(*(each.verdicts for each in findings), strict=True)
+        ]
+        return replace(weakest, log2_p_luck=max(each.log2_p_luck for each in findings), verdicts=verdicts)
+
+
 def assemble(
     rules: Multibox,
     counted: Counted,
     asked: Sequence[Question],
-    shown: Assessment,
+    found: Findings,
+    focus: Focus | None,
     delta: float,
     basis: Basis,
 ) -> Certificate:
-    tally, answers = counted.observed, counted.observed.answers(rules)
-    claims = [_claim(question, tally, bound) for question, bound in zip(asked, shown.bounds, strict=True)]
-    by_name = {(claim.scope, claim.measure): claim for claim in claims}
-    by_class = tally.counts.sum(axis=0)
-    shares = by_class / by_class.sum()
+    tally, answers, units = counted.tally, counted.tally.answers(rules), found.tally.units
+    claims = {(claim.scope, claim.measure): claim for claim, _ in found.claims}
+    on_all = {
+        (claim.scope, claim.measure): found.tally.observed(question.ratio)
+        if evidence.is_unread
+        else claim.observed
+        for question, (claim, evidence) in zip(asked, found.claims, strict=True)
+    }
+    weights = tally.sums(regions(range(len(answers))), (WEIGHT,))
+    by_class = weights.sum(axis=0)
+    shares, earned = by_class / by_class.sum(), [*earnings(rules, tally), None]
+    costs, unread = (
+        found.descriptions[0].bill.costs,
+        next((each for each in found.descriptions if each.is_unread), None),
+    )
 
     def region(index: int, scope: str, label: Level) -> BoxCertificate:
-        precision, earnings = by_name[scope, "precision"], shown.earnings
-        base_rate = shares[answers[index]] if answers[index] < len(shares) else 0.0
+        precision, base_rate = (
+            on_all[scope, "precision"],
+            shares[answers[index]] if answers[index] < len(shares) else 0.0,
+        )
         return BoxCertificate(
             label=label,
-            rows=tally.counts[index].sum().item(),
-            class_rows=tuple(tally.counts[index].tolist()),
-            precision=precision.observed,
-            precision_lower=cast(float, precision.lower),
-            lift=None if precision.observed is None else _ratio(precision.observed, base_rate),
-            bits_cost=float(shown.costs[index]),
-            bits_earned=float(earnings[index]) if earnings is not None and index < len(earnings) else None,
+            rows=weights[index].sum().item(),
+            class_rows=tuple(weights[index].tolist()),
+            precision=precision,
+            precision_lower=cast(float, claims[scope, "precision"].lower),
+            lift=float(precision / base_rate) if precision is not None and base_rate else None,
+            bits_cost=float(costs[index]),
+            bits_earned=earned[index],
         )
 
-    recalls = (claim for claim in claims if claim.measure == "recall")
-    p_luck = max(float(np.exp2(max(shown.log2_p_luck, -1022))), sys.float_info.min)
+    def box(index: int) -> BoxCertificate:
+        own, verdict = rules.boxes[index], found.verdicts[index]
+        conditions = tuple(map(ConditionCertificate, map(str, own.conditions), verdict.conditions))
+        return replace(
+            region(index, box_scope(index), own.label), is_real=verdict.is_real, conditions=conditions
+        )
+
+    def of_class(label: Level, rows: Any, share: Any) -> ClassCertificate:
+        name = class_scope(label), "recall"
+        return ClassCertificate(
+            label, rows.item(), float(share), on_all[name], cast(float, claims[name].lower)
+        )
+
+    p_luck = max(float(np.exp2(max(found.log2_p_luck, -1022))), sys.float_info.min)
     return Certificate(
-        claims=tuple(claims),
-        n_rows=counted.n_rows,
-        bits=shown.bits,
+        claims=tuple(claim for claim, _ in found.claims),
+        n_rows=int(tally.counts.sum()),
+        error=on_all[LIST, "error"],
+        coverage=on_all[LIST, "coverage"] or 0.0,
+        bits=found.claims[0][1].bill.bits,
         p_luck=p_luck,
         is_real=p_luck <= delta,
         delta=delta,
-        boxes=tuple(region(index, box_scope(index), box.label) for index, box in enumerate(rules.boxes)),
+        boxes=tuple(map(box, range(len(rules.boxes)))),
         default=None if rules.default is None else region(len(rules.boxes), DEFAULT, rules.default),
-        classes=tuple(
-            ClassCertificate(label, rows.item(), float(share), recall.observed, cast(float, recall.lower))
-            for label, rows, share, recall in zip(tally.classes, by_class, shares, recalls, strict=True)
-        ),
+        classes=tuple(map(of_class, tally.classes, by_class, shares)),
         basis=basis,
         group=counted.group,
-        weighted=counted.weighted,
+        unit=units.name if units else counted.group and repr(counted.group),
+        n_units=int(units.repeats.sum()) if units else 0,
+        weighted=tally.outcome.is_weighted,
         doubts=tuple(doubt.text for doubt in counted.doubts),
-        discounted=any(doubt.discounted for doubt in counted.doubts),
+        cures=tuple(doubt.cure for doubt in counted.doubts),
+        discounted=any(doubt.units for doubt in counted.doubts),
+        focus=focus,
+        n_unread=int(unread.tally.counts.sum()) if unread else 0,
+        unread_error=unread.tally.observed(asked[0].ratio) if unread else None,
+        on_unread=tuple(
+            (claim.scope, claim.measure) for claim, evidence in found.claims if evidence.is_unread
+        ),
         periods=counted.periods,
     )
-
-
-def _claim(question: Question, tally: Tally, bound: float) -> Claim:
-    """A bound may rest on fewer rows than were observed; none is shown as better than the observation."""
-    observed = _ratio(tally.total(question.part), tally.total(question.whole))
-    if question.side == "lower":
-        return Claim(question.scope, question.measure, observed, lower=min(bound, observed or 0.0))
-    return Claim(question.scope, question.measure, observed, upper=max(bound, observed or 0.0))
 
 
 def _claims_of_version_1(stored: Mapping[str, Any]) -> list[Claim]:
@@ -227,7 +295,3 @@ def _claims_of_version_1(stored: Mapping[str, Any]) -> list[Claim]:
             for each in stored["classes"]
         ),
     ]
-
-
-def _ratio(part: Any, whole: Any) -> float | None:
-    return float(part / whole) if whole else None

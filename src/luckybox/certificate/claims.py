@@ -1,33 +1,45 @@
 """What a certificate claims, and how the chance of being wrong is shared among the claims."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from math import log2
+from typing import Any, Literal
 
 import numpy as np
 
-from luckybox.certificate.tally import Cells, Tally
+from luckybox.certificate.placement import regions
+from luckybox.certificate.tally import Ratio, Tally
 from luckybox.rules import Multibox
 from luckybox.table import Level
+from luckybox.table.outcome import WEIGHT
 
 LIST, DEFAULT = "list", "default"
 WHOLE_LIST = -1
 
-BUDGET = {"error": 1 / 2, "precision": 1 / 4, "coverage": 1 / 8, "recall": 1 / 8}
-"""The share of delta for the claims of each measure. It sums to 1, so that all claims hold at once."""
+Topic = Literal["error", "boxes", "alerts", "classes"]
+Budget = Mapping[Topic, float]
+"""The share of delta for the claims on each topic. "alerts" has the coverage and all about the focus."""
+
+# Seen rows have two descriptions, whose budgets sum to 1. Fresh rows have one. So all claims hold at once.
+PLAIN: Budget = {"error": 0.125, "boxes": 0.125, "alerts": 0.02, "classes": 0.01}
+RESERVE: Budget = {"error": 0.6, "boxes": 0.08, "alerts": 0.015, "classes": 0.025}
+RESERVE_FOR_ALERTS: Budget = {"error": 0.04, "boxes": 0.1, "alerts": 0.56, "classes": 0.02}
+FRESH: Budget = {"error": 0.5, "boxes": 0.25, "alerts": 0.125, "classes": 0.125}
+FRESH_FOR_ALERTS: Budget = {"error": 0.1, "boxes": 0.2, "alerts": 0.65, "classes": 0.05}
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A figure seen on these rows, with its bounds on new ones. Each is None where there is none.
+    """A figure seen on the rows that its bounds rest on, and those bounds on new rows.
 
     Attributes
     ----------
     scope : str
         What it is about: "list", "box 1", "default" or "class fraud".
     measure : str
-        Such as "error", "coverage", "precision" or "recall".
+        Such as "error", "coverage", "precision", "recall", "alerts" or "value caught".
     observed, lower, upper : float or None
+        Each is None where there is none.
     """
 
     scope: str
@@ -37,19 +49,49 @@ class Claim:
     upper: float | None = None
 
 
+@dataclass(frozen=True)
+class Focus:
+    """The class that a list is meant to find, and the amount of it that matters, if any."""
+
+    label: Level
+    value: str | None = None
+    is_goal: bool = False
+    """Whether the goal names it. Otherwise it is the one label that all the boxes give."""
+
+    @staticmethod
+    def of(rules: Multibox, goal: Mapping[str, Any] | None) -> "Focus | None":
+        if goal and "label" in goal:
+            return Focus(goal["label"], goal.get("value"), is_goal=True)
+        labels = {box.label for box in rules.boxes}
+        return Focus(labels.pop()) if len(labels) == 1 and rules.default not in labels else None
+
+    @property
+    def amounts(self) -> tuple[str, ...]:
+        return (self.value,) if self.value else ()
+
+    def bits(self, n_classes: int, n_columns: int) -> float:
+        """For having been chosen after looking. Half of the weight goes to the focus that is no choice."""
+        if not self.is_goal:
+            return 1.0
+        return 2 + log2(n_classes) + (log2(n_columns) if self.value else 0.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
-    """A claim before it is counted: the ratio of two sums of a tally's cells."""
+    """A claim before it is counted."""
 
     scope: str
     measure: str
-    part: Cells
-    whole: Cells
+    ratio: Ratio
     side: Literal["lower", "upper"]
-    share: float
-    """Of delta."""
+    topic: Topic
+    share: float = 1.0
+    """Of its topic's budget."""
     payer: int = WHOLE_LIST
     """The region whose price it bears."""
+    limits: tuple[float, float] = (0.0, 1.0)
+    """On the ratio in any one row."""
+    is_on_focus: bool = False
     known: float | None = None
     """Its value, where that follows from the list alone."""
 
@@ -62,22 +104,59 @@ def class_scope(label: Level) -> str:
     return f"class {label}"
 
 
-def questions(rules: Multibox, tally: Tally) -> Iterator[Question]:
+def questions(rules: Multibox, tally: Tally, focus: Focus | None) -> Iterator[Question]:
     """All that a certificate asks about `rules`."""
     answers, n_classes = tally.answers(rules), len(tally.classes)
-    right = answers[:, None] == np.arange(n_classes)
-    answered = np.broadcast_to(answers[:, None] >= 0, right.shape)
-    yield Question(LIST, "error", np.nonzero(answered & ~right), answered.nonzero(), "upper", BUDGET["error"])
+    parts, right = regions(range(len(answers))), answers[:, None] == np.arange(n_classes)
+    answered, everything = np.broadcast_to(answers[:, None] >= 0, right.shape), np.ones_like(right)
+    yield Question(LIST, "error", Ratio(parts, answered & ~right, answered), "upper", "error")
 
-    everything, known = np.ones_like(right).nonzero(), None if rules.default is None else 1.0
-    yield Question(LIST, "coverage", answered.nonzero(), everything, "lower", BUDGET["coverage"], known=known)
+    # Whether there is a default is part of any description, so the shares may depend on it.
+    for_coverage = 0.5 if rules.default is None else 0.0
+    known = None if rules.default is None else 1.0
+    yield Question(
+        LIST, "coverage", Ratio(parts, answered, everything), "lower", "alerts", for_coverage, known=known
+    )
+    if focus:
+        asked = list(_on_focus(rules, tally, focus))
+        for measure, ratio, side, limits in asked:
+            share = (1 - for_coverage) / len(asked)
+            yield Question(LIST, measure, ratio, side, "alerts", share, limits=limits, is_on_focus=True)
 
-    # The regions share their part of delta through their prices.
+    # The regions share their topic's budget through their prices.
     for region in np.flatnonzero(answers >= 0).tolist():
         scope = box_scope(region) if region < len(rules.boxes) else DEFAULT
-        hits, rows = (region, right[region]), (region, slice(None))
-        yield Question(scope, "precision", hits, rows, "lower", BUDGET["precision"], payer=region)
+        ratio = Ratio(parts[region : region + 1], right[region : region + 1], everything[:1])
+        yield Question(scope, "precision", ratio, "lower", "boxes", payer=region)
 
     for code, label in enumerate(tally.classes):
-        found, held = (right[:, code], code), (slice(None), code)
-        yield Question(class_scope(label), "recall", found, held, "lower", BUDGET["recall"] / n_classes)
+        of_class = np.broadcast_to(np.arange(n_classes) == code, right.shape)
+        yield Question(
+            class_scope(label),
+            "recall",
+            Ratio(parts, right & of_class, of_class),
+            "lower",
+            "classes",
+            1 / n_classes,
+        )
+
+
+def _on_focus(
+    rules: Multibox, tally: Tally, focus: Focus
+) -> Iterator[tuple[str, Ratio, Literal["lower", "upper"], tuple[float, float]]]:
+    parts, shape, share = regions(range(len(rules.answers))), tally.counts.shape, (0.0, 1.0)
+    alerts = np.broadcast_to(np.array([answer == focus.label for answer in rules.answers])[:, None], shape)
+    sought = np.broadcast_to(np.array([label == focus.label for label in tally.classes]), shape)
+    caught, everything = alerts & sought, np.ones(shape, dtype=np.bool_)
+    yield "alerts", Ratio(parts, alerts, everything), "upper", share
+    yield "precision", Ratio(parts, caught, alerts), "lower", share
+    yield "recall", Ratio(parts, caught, sought), "lower", share
+    if value := focus.value:
+        yield "value caught", Ratio(parts, caught, sought, value, value, adds_up=True), "lower", share
+        limits = 0.0, tally.outcome.limits(value)[1]
+        yield (
+            "value caught per row",
+            Ratio(parts, caught, everything, value, WEIGHT, adds_up=True),
+            "lower",
+            limits,
+        )

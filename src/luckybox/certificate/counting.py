@@ -1,77 +1,86 @@
-"""Count lists on rows in memory. An edit recounts only the box that it changed."""
+"""Count lists on rows in memory."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from math import log2
 
 import numpy as np
 from numpy.typing import NDArray
 
+from luckybox.certificate.claims import Focus
 from luckybox.certificate.code import anchor_rows
-from luckybox.certificate.tally import Counted, Evidence, Period, Tally, period_starts
-from luckybox.dependence.doubts import Doubt, find_doubts, suspected_groups
-from luckybox.rules import Box, Multibox, cover
+from luckybox.certificate.evidence import Anchors, Counted, Period, period_starts
+from luckybox.certificate.grid import GridTest
+from luckybox.certificate.placement import Placer
+from luckybox.certificate.reserve import Reserve
+from luckybox.certificate.tally import Partition, Tally
+from luckybox.dependence.doubts import Dependence, Doubt
+from luckybox.dependence.units import Units
+from luckybox.errors import InputError
+from luckybox.rules import Multibox, cover
 from luckybox.rules.condition import format_value
 from luckybox.rules.cover import Bitsets
-from luckybox.table import Categories, Column, Dataset, Table
+from luckybox.table import Categories, Column, Dataset, Dates, Table
 from luckybox.table.derived import Derived
-from luckybox.table.shuffle import one_per_group, thinned
+from luckybox.table.outcome import Outcome
 
 
 class MemoryRows:
-    """The rows of a dataset."""
+    """The rows of a dataset. What does not depend on the list is worked out once."""
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._all = _Counter(data)
-        self._weighted = data.weights is not None and bool((data.weights != 1).any())
+        self._dependence, self._grid = Dependence(data), GridTest(data)
+        self._reserve = Reserve(data, self._dependence)
+        self._view = lru_cache(maxsize=2)(self._with_derived)
+        self._outcomes = lru_cache(maxsize=2)(self._with_amounts)
+        self._partition = lru_cache(maxsize=4)(self._numbered)
 
-    def count(self, rules: Multibox) -> Counted:
-        data, table = self.data, self._all.table(rules.derived)
-        regions, tally = self._all.count(rules)
-        evidence = [
-            draws.evidence(rules, tally if draws is self._all else draws.count(rules)[1])
-            for draws in self._draws
-        ]
-        if self._weighted:
-            tally = Tally(
-                tally.classes, data.outcome.sums(cover.deciders(regions, data.n_rows), len(regions))
-            )
-        periods = (
-            Period.of(first, last, rules, self._all.tally(regions & rows))
-            for first, last, rows in self._periods
-        )
-        group = None if data.groups is None else data.groups.name
+    def count(self, rules: Multibox, focus: Focus | None) -> Counted:
+        data, (table, placer) = self.data, self._view(rules.derived)
+        outcome, anchors = self._outcomes(rules.derived, focus.amounts if focus else ())
+        tally = Tally(outcome, placer.place(rules))
+        doubts = self._dependence.doubts(rules, tally.placement.regions)
         return Counted(
             tally,
-            evidence,
-            data.n_rows,
             table,
             len(table.names),
-            group,
-            self._weighted,
-            self._doubts,
-            tuple(periods),
+            by_units=[
+                replace(tally, units=self._partition(units))
+                for units in units_to_heed(data, self._dependence, doubts)
+            ],
+            anchors=anchors,
+            found=self._reserve.describe(rules),
+            grid_test=self._grid.log2_p if self._grid.applies else None,
+            group=None if data.groups is None else data.groups.name,
+            doubts=doubts,
+            periods=tuple(
+                Period.of(first, last, rules, tally.only(rows)) for first, last, rows in self._periods
+            ),
         )
 
     def tally(self, rules: Multibox) -> Tally:
-        """Every row once, whatever its weight or group."""
-        return self._all.count(rules)[1]
+        """Of the rows as they are."""
+        return Tally(self.data.outcome, self._view(rules.derived)[1].place(rules))
 
-    @cached_property
-    def _doubts(self) -> list[Doubt]:
-        return find_doubts(self.data)
+    def _with_derived(self, derived: Derived | None) -> tuple[Table, Placer]:
+        table = derived.extend(self.data.table) if derived else self.data.table
+        return table, Placer(lambda boxes: cover.inside(boxes, table), table.n_rows)
 
-    @cached_property
-    def _draws(self) -> list["_Counter"]:
-        return list(map(self._independent, [self.data.groups, *suspected_groups(self.data, self._doubts)]))
+    def _with_amounts(self, derived: Derived | None, names: tuple[str, ...]) -> tuple[Outcome, Anchors]:
+        data, table, rows = self.data, self._view(derived)[0], anchor_rows(self.data.n_rows)
+        amounts = {name: amounts_in(table[name]) for name in names}
+        outcome = replace(data.outcome, amounts=amounts) if amounts else data.outcome
+        weights = None if data.weights is None else data.weights[rows]
+        of_anchors = Outcome(
+            data.labels.take(rows), weights, {name: each[rows] for name, each in amounts.items()}
+        )
+        return outcome, Anchors(_SomeRows(table, rows), of_anchors, data.n_rows)
 
-    def _independent(self, groups: Categories | None) -> "_Counter":
-        """Rows that are independent draws from what the claims are about."""
-        data = self.data if groups is None else self.data.take(one_per_group(groups))
-        if data.weights is not None and np.ptp(data.weights) > 0:
-            return _Counter(data.take(thinned(data.weights)), groups is None, extra_bits=log2(data.n_rows))
-        return self._all if groups is None else _Counter(data, has_anchors=False)
+    def _numbered(self, units: Units) -> Partition:
+        numbers = units.number(self.data)
+        sizes = np.bincount(numbers)
+        return Partition(units.name, numbers, np.ones_like(sizes), sizes, is_series=units.kind == "blocks")
 
     @cached_property
     def _periods(self) -> list[tuple[str, str, Bitsets]]:
@@ -85,66 +94,17 @@ class MemoryRows:
         return periods
 
 
-class _Counter:
-    """Tallies one list after another on the same rows."""
+def units_to_heed(data: Dataset, dependence: Dependence, doubts: Sequence[Doubt]) -> list[Units]:
+    """The group that the user named, and whatever else the rows seem to hang together by."""
+    named = [] if data.groups is None else [dependence.units]
+    return [units for units in dict.fromkeys([*named, *(doubt.units for doubt in doubts)]) if units]
 
-    def __init__(self, data: Dataset, has_anchors: bool = True, extra_bits: float = 0.0) -> None:
-        self._data, self._has_anchors, self._extra_bits = data, has_anchors, extra_bits
-        codes = data.labels.codes
-        self._classes = np.array([cover.pack(codes == code) for code in range(len(data.labels.levels))])
-        self._everyone = cover.pack(np.ones(data.n_rows, dtype=np.bool_))
-        self._members: dict[tuple, Bitsets] = {}
-        self.table = lru_cache(maxsize=2)(self._table)
-        self._anchors = lru_cache(maxsize=2)(self._anchor_rows)
 
-    def count(self, rules: Multibox) -> tuple[Bitsets, Tally]:
-        """The rows of each region, and their tally."""
-        known, keys = self._members, [(box.conditions, rules.derived) for box in rules.boxes]
-        new: dict[tuple, Box] = {
-            key: box for key, box in zip(keys, rules.boxes, strict=True) if key not in known
-        }
-        known = known | dict(
-            zip(new, cover.inside(list(new.values()), self.table(rules.derived)), strict=True)
-        )
-        self._members = {key: known[key] for key in keys}
-        layers = np.array([self._everyone, *(known[key] for key in keys)])
-        regions = np.roll(cover.regions(layers), -1, axis=0)
-        tally = self.tally(regions)
-        return regions, replace(tally, fallbacks=self._fallbacks(tally.answers(rules), layers[1:], regions))
-
-    def tally(self, regions: Bitsets) -> Tally:
-        return Tally(
-            self._data.labels.levels, np.array([cover.count(rows & self._classes) for rows in regions])
-        )
-
-    def evidence(self, rules: Multibox, tally: Tally) -> Evidence:
-        return Evidence(tally, self._anchors(rules.derived) if self._has_anchors else None, self._extra_bits)
-
-    def _table(self, derived: Derived | None) -> Table:
-        return derived.extend(self._data.table) if derived else self._data.table
-
-    def _anchor_rows(self, derived: Derived | None) -> Dataset:
-        rows = anchor_rows(self._data.n_rows)
-        return Dataset(_SomeRows(self.table(derived), rows), self._data.labels.take(rows))
-
-    def _fallbacks(self, answers: NDArray[np.intp], members: Bitsets, regions: Bitsets) -> NDArray[np.int64]:
-        # Going up the list, `told[y]` holds the rows that the boxes so far would call y.
-        told = {int(answer): np.zeros_like(self._everyone) for answer in answers}
-        told[int(answers[-1])] = self._everyone.copy()
-        fallbacks = np.zeros((len(members), 2, 2), dtype=np.int64)
-        for box, (label, rows, own) in enumerate(zip(answers.tolist(), members, regions, strict=False)):
-            same = own & told[label]
-            other = own & ~(same | told[-1]) if -1 in told else own ^ same
-            for side, group in enumerate((same, other)):
-                if not group.any():
-                    continue
-                right = cover.count(group & self._classes[label]) if label < len(self._classes) else 0
-                fallbacks[box, side] = right, cover.count(group) - right
-            outside = ~rows
-            for rows_told in told.values():
-                rows_told &= outside
-            told[label] |= rows
-        return fallbacks
+def amounts_in(column: Column) -> NDArray[np.float64]:
+    """A missing amount is worth nothing."""
+    if isinstance(column, Categories | Dates) or ((column.values < 0) | np.isinf(column.values)).any():
+        raise InputError(f"The value column {column.name!r} must hold finite numbers, zero or more.")
+    return np.nan_to_num(column.values)
 
 
 class _SomeRows(Table):

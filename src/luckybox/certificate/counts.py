@@ -13,14 +13,20 @@ from numpy.typing import NDArray
 
 from luckybox.certificate.certificate import Basis, Certificate
 from luckybox.certificate.certifier import Certifier
-from luckybox.certificate.tally import Counted, Evidence, Tally, tally_of_groups
+from luckybox.certificate.claims import Focus
+from luckybox.certificate.evidence import Counted
+from luckybox.certificate.placement import placement_of_numbers
+from luckybox.certificate.tally import Tally
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.rules.condition import as_level
 from luckybox.rules.count_query import VERSION, stamp
 from luckybox.rules.portable import column_kinds
 from luckybox.table import Categories, Level, Numbers, Table
+from luckybox.table.arrays import recoded
 from luckybox.table.database import connect, first_line
+from luckybox.table.outcome import COUNT, SummedOutcome
+from luckybox.table.screening import check_class_count
 
 COLUMNS_IF_UNKNOWN = 100_000
 """Wider than a warehouse table can be, so that the choice of columns is never undercharged."""
@@ -42,7 +48,7 @@ class WarehouseRows:
     result: Any
     n_columns: int | None = None
 
-    def count(self, rules: Multibox) -> Counted:
+    def count(self, rules: Multibox, focus: Focus | None) -> Counted:
         tally, group = read_counts(rules, self.result)
         if rules.origin.group is not None and group is None:
             raise InputError(
@@ -51,8 +57,7 @@ class WarehouseRows:
             )
         if not tally.counts.sum():
             raise InputError("The counts hold no row with a label.")
-        n_rows, n_columns = int(tally.counts.sum()), columns_on_offer(rules, self.n_columns)
-        return Counted(tally, [Evidence(tally)], n_rows, _schema(rules), n_columns, group)
+        return Counted(tally, _schema(rules), columns_on_offer(rules, self.n_columns), group=group)
 
 
 def certify_from_counts(
@@ -81,6 +86,8 @@ def certify_from_counts(
     >>> certify_from_counts(rules, counts, n_columns=1).error
     0.02
     """
+    if goal := rules.origin.goal:  # counts hold no amounts
+        rules = rules.with_origin(goal={name: each for name, each in goal.items() if name != "value"})
     return Certifier(WarehouseRows(counts, n_columns), delta, basis).certify(rules)
 
 
@@ -103,8 +110,13 @@ def read_counts(rules: Multibox, counts: Any) -> tuple[Tally, str | None]:
     if (_integers(rows, "total") != sum(sizes.tolist())).any():
         raise InputError(f"The counts do not add up to their total, so rows were lost or repeated; {_CURE}.")
     labels = [_label(row["label"], texts) for row in rows]
-    runners_up = _integers(rows, "runner_up", n_boxes) if "runner_up" in rows[0] else None
-    tally = tally_of_groups(rules, labels, _integers(rows, "box", n_boxes), sizes, runners_up)
+    classes = recoded("label", np.arange(len(rows)), labels)
+    check_class_count("label", len(classes.levels))
+    runners_up = _integers(rows, "runner_up", n_boxes) - 1 if "runner_up" in rows[0] else None
+    tally = Tally(
+        SummedOutcome(classes, sums={COUNT: sizes}),
+        placement_of_numbers(rules, _integers(rows, "box", n_boxes) - 1, runners_up),
+    )
     return tally, str(rows[0]["grouped_by"]) if "grouped_by" in rows[0] else None
 
 

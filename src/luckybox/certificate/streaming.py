@@ -1,33 +1,43 @@
-"""Count lists on a file too large for memory: DuckDB counts, and only the counts come back."""
+"""Count lists on a file too large for memory: DuckDB sums alike rows, and only the sums come back."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luckybox.certificate import code
-from luckybox.certificate.tally import Counted, Evidence, Period, Tally, period_starts, tally_of_groups
-from luckybox.dependence.doubts import Doubt, find_doubts, survey_size
+from luckybox.certificate.claims import Focus
+from luckybox.certificate.counting import MemoryRows, amounts_in
+from luckybox.certificate.evidence import Anchors, Counted, Period, period_starts
+from luckybox.certificate.placement import Placer, placement_of_numbers
+from luckybox.certificate.tally import Partition, Tally
+from luckybox.dependence.doubts import Dependence, Doubt, survey_size
 from luckybox.dependence.probes import is_cleared
+from luckybox.dependence.units import Units, as_they_appear
 from luckybox.errors import InputError
 from luckybox.files.fetching import as_float
 from luckybox.files.predictions import on_source
 from luckybox.files.reader import Reader
-from luckybox.rules import Multibox
+from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
-from luckybox.rules.count_query import count_query
+from luckybox.rules.cover import Bitsets
 from luckybox.rules.sql.writing import Writer
-from luckybox.table import Dataset
-from luckybox.table.database import literal
+from luckybox.table import Dataset, Numbers
+from luckybox.table.arrays import first_seen, recoded
+from luckybox.table.outcome import COUNT, Outcome, SummedOutcome
 
 PROBED_ROWS, PROBED_CELLS = 2_000_000, 100_000_000
 """Past either, drawing a sample to look for copies in would take longer than the count itself."""
 
-_MOST_COUNTS = 2_000_000
+_MOST_SUMS = 4_000_000
+_MOST_CONDITIONS = 20
+"""Up to this many, rows are grouped by which of them they pass, and that tells of every part of the list."""
 
-Row = dict[str, Any]
+Columns = dict[str, NDArray]
 
 
 class StreamedRows:
@@ -37,124 +47,148 @@ class StreamedRows:
         self._reader = reader
         reader.source.limit_memory()
 
-    def count(self, rules: Multibox) -> Counted:
-        reader = self._reader
-        tally = self._tally(rules, self._count_all(rules))
+    def count(self, rules: Multibox, focus: Focus | None) -> Counted:
+        reader, amounts = self._reader, focus.amounts if focus else ()
+        tally = self._tally(rules, amounts)[0]
         n_rows = int(tally.counts.sum())
         if not n_rows:
             raise InputError(f"The target {reader.target.name!r} is empty in every row; choose another.")
-        if n_rows > code.MOST_SHUFFLED:
-            anchors = reader.first_labelled(code.ANCHOR_ROWS, rules.columns)
-        else:
-            anchors = reader.columns_at(code.anchor_rows(n_rows), rules.columns)
-        doubts = self._doubts(n_rows)
-        evidence = [] if reader.group else [Evidence(tally, anchors)]
-        for columns in (
-            [(reader.group,)] if reader.group else [each.columns for each in doubts if each.discounted]
-        ):
-            draws = self._tally(rules, self._count_one_per(rules, columns))
-            evidence.append(Evidence(draws.with_classes(tally.classes)))
-        periods = self._periods(rules, reader.time) if reader.time else ()
-        n_columns = max(1, len(reader.names))
+        anchors, doubts = self._anchors(rules, amounts, n_rows), self._doubts(rules, n_rows)
+        named = [Units("group", (reader.group,))] if reader.group else []
+        heeded = dict.fromkeys([*named, *(doubt.units for doubt in doubts if doubt.units)])
         return Counted(
-            tally, evidence, n_rows, anchors.table, n_columns, reader.group, False, doubts, periods
+            tally,
+            anchors.table,
+            max(1, len(reader.names)),
+            by_units=[self._by_units(rules, amounts, units) for units in heeded],
+            anchors=anchors,
+            group=reader.group,
+            doubts=doubts,
+            periods=self._periods(rules, reader.time) if reader.time else (),
         )
 
-    def _doubts(self, n_rows: int) -> list[Doubt]:
+    def _anchors(self, rules: Multibox, amounts: Sequence[str], n_rows: int) -> Anchors:
+        names = list(dict.fromkeys([*rules.columns, *amounts]))
+        if n_rows > code.MOST_SHUFFLED:
+            rows = self._reader.first_labelled(code.ANCHOR_ROWS, names)
+        else:
+            rows = self._reader.columns_at(code.anchor_rows(n_rows), names)
+        labels = self._classes.take(np.zeros(0, np.intp))
+        codes = np.array([labels.code_of[level] for level in rows.labels.levels], dtype=np.int32)
+        labels = replace(labels, codes=codes[rows.labels.codes])
+        table = rules.derived.extend(rows.table) if rules.derived else rows.table
+        return Anchors(
+            table, Outcome(labels, None, {name: amounts_in(table[name]) for name in amounts}), n_rows
+        )
+
+    def _doubts(self, rules: Multibox, n_rows: int) -> list[Doubt]:
         reader = self._reader
-        is_huge = n_rows >= PROBED_ROWS or reader.source.n_cells >= PROBED_CELLS
-        if (
-            reader.group
-            or reader.roles.independent
-            or (is_huge and reader.run(lambda: is_cleared(reader, n_rows)))
-        ):
+        if reader.group or reader.roles.independent:
             return []
-        return find_doubts(self._survey, n_rows)
+        is_huge = n_rows >= PROBED_ROWS or reader.source.n_cells >= PROBED_CELLS
+        if is_huge and reader.run(lambda: is_cleared(reader, n_rows)):
+            return []
+        return Dependence(self._survey, n_rows).doubts(
+            rules, MemoryRows(self._survey).tally(rules).placement.regions
+        )
 
     @cached_property
     def _survey(self) -> Dataset:
         return self._reader.dataset(survey_size(self._reader.n_labelled))
 
-    def _count_all(self, rules: Multibox) -> list[Row]:
-        """All the rows, by box and label."""
-
-        def query() -> str:
-            plain, selected = self._selection(rules)
-            return count_query(plain, f"(SELECT {selected} FROM raw)", "label", runner_up=True)
-
-        return self._reader.run(lambda: self._fetch(query()))
-
-    def _count_one_per(self, rules: Multibox, columns: Sequence[str]) -> list[Row]:
-        """The same, of a random row among those that are equal on `columns`.
-
-        A row is packed into one integer, led by the hash of its place, which is blind to its cells and the
-        same every time. The least of those is several times quicker to find than `arg_min` of a record.
-        """
-        spellings, n_regions = self._reader.spellings, len(rules.boxes) + 1
-        known = ", ".join(f"({place}, {literal(each.text)})" for place, each in enumerate(spellings))
-
-        def query() -> str:
-            plain, selected = self._selection(rules)
-            writer, unit = Writer(plain), ", ".join(map(self._reader.settler.key_sql, columns))
-            rows = f"SELECT {selected}, place, hash({unit}) AS unit FROM {self._reader.labelled_rows()}"
-            cell = f"(code::BIGINT * {n_regions} + box) * {n_regions} + {writer.runner_up('box')}"
-            return (
-                f"SELECT (drawn & {2**63 - 1})::BIGINT AS cell, count(*) AS n FROM ("
-                f"SELECT min((hash(place)::UHUGEINT << 64) | ({cell})::UHUGEINT) AS drawn "
-                f"FROM (SELECT *, {writer.numbered()} AS box FROM ({rows})) "
-                f"JOIN (VALUES {known}) AS known(code, text) ON label::VARCHAR = text GROUP BY unit"
-                ") GROUP BY cell"
-            )
-
-        def unpacked(row: Row) -> Row:
-            rest, runner_up = divmod(row["cell"], n_regions)
-            place, box = divmod(rest, n_regions)
-            return {"box": box, "runner_up": runner_up, "label": spellings[place].cell, "n": row["n"]}
-
-        return list(map(unpacked, self._reader.run(lambda: self._fetch(query()))))
+    def _by_units(self, rules: Multibox, amounts: Sequence[str], units: Units) -> Tally:
+        if units.kind == "blocks":
+            order = f"ORDER BY {self._reader.settler.sql(units.columns[0])}" if units.columns else ""
+            key = f"({'rank' if order else 'row_number'}() OVER ({order}) - 1) // {units.length}"
+        else:
+            key = f"hash({', '.join(map(self._reader.settler.key_sql, units.columns))})"
+        tally, found = self._tally(rules, amounts, {"unit": key})
+        numbers = as_they_appear(found["unit"].astype(np.uint64))
+        sizes = np.bincount(numbers, found["n"]).astype(np.int64)
+        return replace(
+            tally, units=Partition(units.name, numbers, np.ones_like(sizes), sizes, units.kind == "blocks")
+        )
 
     def _periods(self, rules: Multibox, time: str) -> tuple[Period, ...]:
-        times = self._survey.times
+        times, settler = self._survey.times, self._reader.settler
         assert times is not None
-        cuts = period_starts(times)[1:].tolist()
-
-        def query() -> str:
-            settler = self._reader.settler
-            plain, selected = self._selection(rules)
-            period = " + ".join(["0", *(f"(moment >= '{cut!r}'::DOUBLE)::INTEGER" for cut in cuts)])
-            return (
-                f"SELECT {period} AS period, {Writer(plain).numbered()} AS box, label, count(*) AS n, "
-                "min(moment) AS earliest, max(moment) AS latest "
-                f"FROM (SELECT {selected}, {as_float(settler.sql(time), settler.form(time))} AS moment "
-                f"FROM {self._reader.labelled_rows()}) WHERE isfinite(moment) GROUP BY 1, 2, 3"
-            )
-
-        rows, periods = self._reader.run(lambda: self._fetch(query())), []
-        for period in sorted({row["period"] for row in rows}):
-            within = [row for row in rows if row["period"] == period]
-            ends = min(row["earliest"] for row in within), max(row["latest"] for row in within)
+        moment = as_float(settler.sql(time), settler.form(time))
+        later = (f"({moment} >= '{cut!r}'::DOUBLE)::INTEGER" for cut in period_starts(times)[1:].tolist())
+        period = f"if(isfinite({moment}), {' + '.join(['0', *later])}, -1)"
+        tally, found = self._tally(rules, (), {"period": period}, {"moment": moment})
+        periods = []
+        for number in np.unique(found["period"][found["period"] >= 0]):
+            within = found["period"] == number
+            ends = found["least_moment"][within].min(), found["most_moment"][within].max()
             first, last = (format_value(times.to_user(end)) for end in ends)
-            periods.append(Period.of(first, last, rules, self._tally(rules, within)))
+            periods.append(Period.of(first, last, rules, tally.only(cover.pack(within))))
         return tuple(periods)
 
-    def _tally(self, rules: Multibox, rows: Sequence[Row]) -> Tally:
-        counts: Counter[Any] = Counter()
-        for row in rows:
-            counts[row["label"]] += row["n"]
-        label_of: dict[Any, Any] = self._reader.labels(counts)
-        kept = [row for row in rows if label_of[row["label"]] is not None]
-        names = ("box", "n", "runner_up") if rows and "runner_up" in rows[0] else ("box", "n")
-        columns = (np.array([row[name] for row in kept], dtype=np.int64) for name in names)
-        return tally_of_groups(rules, [label_of[row["label"]] for row in kept], *columns)
+    def _tally(
+        self,
+        rules: Multibox,
+        amounts: Sequence[str],
+        keys: Mapping[str, str] | None = None,
+        spans: Mapping[str, str] | None = None,
+    ) -> tuple[Tally, Columns]:
+        """Sum the rows that are alike for the list and on the SQL `keys`, with the ends of the `spans`."""
+        found = self._reader.run(lambda: self._fetch(rules, amounts, keys or {}, spans or {}))
+        codes, cells = first_seen(found.pop("label").tolist())
+        label_of = self._reader.labels(
+            Counter(dict(zip(cells, np.bincount(codes, found["n"]).astype(int).tolist(), strict=True)))
+        )
+        labels = recoded(self._reader.target.name, codes, [label_of[cell] for cell in cells])
+        labelled = ~labels.missing()
+        found = {name: np.asarray(values)[labelled] for name, values in found.items()}
+        self._classes = labels = labels.take(labelled)
+        sums, extremes = {COUNT: found["n"]}, {}
+        for place, name in enumerate(amounts):
+            extremes[name] = found[f"least_a{place}"], found[f"most_a{place}"]
+            amounts_in(Numbers(name, np.concatenate(extremes[name])))
+            sums |= {(name,): found[f"sum_a{place}"], (name, name): found[f"squares_a{place}"]}
+        if "passed" not in found:
+            placement = placement_of_numbers(rules, found["box"] - 1, None)
+            return Tally(SummedOutcome(labels, sums=sums, extremes=extremes), placement), found
+        bit_of = {condition: 1 << place for place, condition in enumerate(_conditions(rules))}
 
-    def _selection(self, rules: Multibox) -> tuple[Multibox, str]:
-        """The rules with plain column names, and the items of a SELECT that give those and the `label`."""
-        plain, values = on_source(rules, self._reader.settler)
-        return plain, ", ".join([*values, f"{self._reader.label_sql()} AS label"])
+        def inside(boxes: Sequence[Box]) -> Bitsets:
+            needs = (sum(map(bit_of.__getitem__, box.conditions)) for box in boxes)
+            return np.array([cover.pack(found["passed"] & bits == bits) for bits in needs])
 
-    def _fetch(self, query: str) -> list[Row]:
-        result = self._reader.source.database.execute(f"FROM ({query}) LIMIT {_MOST_COUNTS}")
-        names, rows = [column[0] for column in result.description], result.fetchall()
-        if len(rows) == _MOST_COUNTS:
-            raise InputError(f"The target {self._reader.target.name!r} looks like an ID; choose another.")
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        placement = Placer(inside, len(labels)).place(rules)
+        return Tally(SummedOutcome(labels, sums=sums, extremes=extremes), placement), found
+
+    def _fetch(
+        self, rules: Multibox, amounts: Sequence[str], keys: Mapping[str, str], spans: Mapping[str, str]
+    ) -> Columns:
+        reader = self._reader
+        plain, values = on_source(rules, reader.settler)
+        writer, conditions = Writer(plain), _conditions(plain)
+        if len(conditions) <= _MOST_CONDITIONS:
+            bits = (
+                f"if({writer.box(Box(0, [each]))}, {1 << place}, 0)" for place, each in enumerate(conditions)
+            )
+            place = f"{' + '.join(['0', *bits])} AS passed"
+        else:
+            place = f"{writer.numbered()} AS box"
+        summed = {
+            f"a{i}": f"nan_to_zero({as_float(reader.settler.sql(name), reader.settler.form(name))})"
+            for i, name in enumerate(amounts)
+        }
+        extras = {"label": reader.label_sql(), **keys, **spans, **summed}
+        selected = ", ".join([*values, *(f"{sql} AS {name}" for name, sql in extras.items())])
+        rows = f"SELECT {selected} FROM raw WHERE label IS NOT NULL"
+        totals = ["count(*) AS n"]
+        totals += [f"min({name}) AS least_{name}, max({name}) AS most_{name}" for name in (*spans, *summed)]
+        totals += [f"sum({name}) AS sum_{name}, sum({name} * {name}) AS squares_{name}" for name in summed]
+        reader.source.database.execute("CREATE OR REPLACE MACRO nan_to_zero(x) AS if(isnan(x), 0, x)")
+        summed_up = ", ".join([place, "label", *keys, *totals])
+        query = f"SELECT {summed_up} FROM ({rows}) GROUP BY ALL LIMIT {_MOST_SUMS}"
+        found: Any = reader.source.database.execute(query).fetchnumpy()
+        if len(found["n"]) == _MOST_SUMS:
+            raise InputError(f"The target {reader.target.name!r} looks like an ID; choose another.")
+        return found
+
+
+def _conditions(rules: Multibox) -> list:
+    return list(dict.fromkeys(condition for box in rules.boxes for condition in box.conditions))

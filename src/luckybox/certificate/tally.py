@@ -1,43 +1,85 @@
-"""Sums by region and class: all that a certificate needs to know of a table, wherever the table is."""
+"""Sums by part of a list, class and independent unit: all that a certificate needs to know of a table.
+
+The rows of a tally may each stand for many alike, so memory, a file and a warehouse all end here.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.dependence.doubts import Doubt
+from luckybox.bounds.sums import Moments
+from luckybox.certificate.placement import Part, Placement
 from luckybox.errors import InputError
-from luckybox.rules import Multibox
-from luckybox.table import Dataset, Level, Numbers, Table
-from luckybox.table.screening import check_class_count
+from luckybox.rules import Multibox, cover
+from luckybox.rules.cover import Bitsets
+from luckybox.table import Level
+from luckybox.table.outcome import COUNT, WEIGHT, Outcome, Statistic
 
-Cells = tuple[Any, ...]
-"""Some cells of a tally, as NumPy indices of their regions and their classes."""
+Floats = NDArray[np.float64]
+
+_MOST_KEPT = 1 << 24  # sums by unit, which several claims share
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Ratio:
+    """A sum over some rows, divided by a sum over those and perhaps more."""
+
+    parts: Sequence[Part]
+    """They share no row."""
+    top: NDArray
+    bottom: NDArray
+    """`[part, class]`: 1 where such a row counts in that sum, and 0 where not."""
+    top_amount: str = WEIGHT
+    bottom_amount: str = WEIGHT
+    """What a row adds to each sum."""
+    adds_up: bool = False
+    """Whether a larger unit counts for more, as money does. Otherwise each unit counts as one row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Rows that may depend on each other, numbered by unit."""
+
+    name: str
+    """What one unit is, such as "'customer'" or "distinct row"."""
+    numbers: NDArray[np.integer]
+    repeats: NDArray[np.integer]
+    """For each number, how many units are just like it."""
+    sizes: NDArray
+    """For each number, its rows."""
+    is_series: bool = False
+    """Whether the order of the rows within a unit matters."""
+
+
+@dataclass(frozen=True, eq=False)
 class Tally:
-    classes: Sequence[Level]
-    counts: NDArray
-    """`[region, class]`. The regions are the boxes in the order placed, and then the rows in no box."""
-    fallbacks: NDArray[np.int64] | None = None
-    """`[box, answer, truth]`: what the rows of a box would be told without it. Index 0 is the box's own
-    label and 1 is any other; rows that would get no answer are left out. None where it is not known."""
+    """One list on some rows. Each sum is worked out when it is first asked for."""
 
-    def total(self, cells: Cells) -> float:
-        return self.counts[cells].sum().item()
+    outcome: Outcome
+    placement: Placement
+    within: Bitsets | None = None
+    """Where set, only these rows count."""
+    units: Partition | None = None
+    _known: dict[tuple, NDArray] = field(default_factory=dict, init=False)
 
-    def with_classes(self, classes: Sequence[Level]) -> "Tally":
-        """The same sums, among more classes."""
-        counts = np.zeros((len(self.counts), len(classes)), dtype=self.counts.dtype)
-        counts[:, [classes.index(label) for label in self.classes]] = self.counts
-        return Tally(classes, counts, self.fallbacks)
+    @property
+    def classes(self) -> Sequence[Level]:
+        return self.outcome.classes
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """`[region, class]`. The regions are the boxes in the order placed, and then the rows in no box."""
+        return np.array([self._sum(rows, COUNT) for rows in self.placement.regions])
+
+    def only(self, rows: Bitsets) -> "Tally":
+        return replace(self, within=rows if self.within is None else rows & self.within)
 
     def answers(self, rules: Multibox) -> NDArray[np.intp]:
         """The class that each region is given: -1 for no answer, past the end for a label in no row."""
-        code_of = {label: code for code, label in enumerate(self.classes)}
+        code_of = dict(self.outcome.labels.code_of)
         spelt = {str(label) for label in self.classes}
         strangers = [label for label in dict.fromkeys(rules.answers) if label not in (*code_of, None)]
         if strangers and (
@@ -53,87 +95,98 @@ class Tally:
 
     def right(self, answers: NDArray[np.intp]) -> NDArray:
         """For each region, how many of its rows have the class that it is given."""
-        return (self.counts * (answers[:, None] == np.arange(len(self.classes)))).sum(axis=1)
+        return self.counts.sum(axis=1, where=answers[:, None] == np.arange(len(self.classes)))
 
+    def sums(self, parts: Sequence[Part], statistic: Statistic = COUNT) -> NDArray:
+        """`[part, class]`"""
+        statistic = self.outcome.simplest(statistic)
+        if statistic == COUNT and all(part.kind == "region" for part in parts):
+            return self.counts[[part.box for part in parts]]
+        return np.array([self._part_sum(part, statistic) for part in parts]).reshape(-1, len(self.classes))
 
-def tally_of_groups(
-    rules: Multibox,
-    labels: Sequence[Level],
-    boxes: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-    runners_up: NDArray[np.int64] | None = None,
-) -> Tally:
-    """The tally of rows that SQL has grouped by label and box. Boxes are numbered from 1, and 0 is none."""
-    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-    check_class_count("label", len(classes))
-    code_of = {label: code for code, label in enumerate(classes)}
-    codes, regions = np.array([code_of[label] for label in labels], dtype=np.intp), boxes - 1
-    tally = Tally(classes, np.zeros((len(rules.boxes) + 1, len(classes)), dtype=np.int64))
-    np.add.at(tally.counts, (regions, codes), sizes)
-    if runners_up is None:
-        return tally
-    answers = tally.answers(rules)
-    own, other = answers[regions], answers[runners_up - 1]
-    fallbacks = np.zeros((len(answers), 2, 2), dtype=np.int64)
-    cells = regions, np.where(other == own, 0, 1), np.where(codes == own, 0, 1)
-    np.add.at(fallbacks, cells, np.where(other >= 0, sizes, 0))
-    return Tally(classes, tally.counts, fallbacks[:-1])
+    def is_count(self, ratio: Ratio) -> bool:
+        """Whether `ratio` is a share of independent rows, for which there are exact bounds."""
+        amounts = (self.outcome.simplest((name,)) for name in (ratio.top_amount, ratio.bottom_amount))
+        return self.units is None and all(amount == COUNT for amount in amounts)
 
+    def totals(self, ratio: Ratio) -> tuple[float, float]:
+        """Its top and its bottom, over the rows as they are."""
+        top, bottom = (self.sums(ratio.parts, (name,)) for name in (ratio.top_amount, ratio.bottom_amount))
+        return (top * ratio.top).sum().item(), (bottom * ratio.bottom).sum().item()
 
-@dataclass(frozen=True)
-class Evidence:
-    """A tally of independent draws, on which bounds can rest."""
+    def observed(self, ratio: Ratio) -> float | None:
+        """What the bound on `ratio` is a bound on, as it comes out here."""
+        if self.units:
+            return self.moments(ratio)[0].ratio
+        top, bottom = self.totals(ratio)
+        return top / bottom if bottom else None
 
-    tally: Tally
-    anchors: Dataset | None = None
-    """Those of its rows that a description may point to, in order: the columns tested, and the labels."""
-    extra_bits: float = 0.0
-    """What it cost to choose the draws."""
+    def moments(self, ratio: Ratio) -> tuple[Moments, float]:
+        """Of the independent draws that `ratio` is about, and the most that one could add to its bottom."""
+        a, b = ratio.top_amount, ratio.bottom_amount
+        cap = self.outcome.largest(b, ratio.bottom.any(axis=0))
+        if self.units is None:
+            terms = [(COUNT, ratio.bottom), ((a,), ratio.top), ((b,), ratio.bottom)]
+            terms += [((a, a), ratio.top), ((a, b), ratio.top), ((b, b), ratio.bottom)]
+            return Moments(
+                *(float((self.sums(ratio.parts, each) * cells).sum()) for each, cells in terms)
+            ), cap
+        n_rows = self.by_unit(ratio.parts, ratio.bottom)
+        tops, bottoms = (
+            self.by_unit(ratio.parts, ratio.top, (a,)),
+            self.by_unit(ratio.parts, ratio.bottom, (b,)),
+        )
+        held = np.flatnonzero(n_rows)
+        if ratio.adds_up:
+            return Moments.of(tops[held], bottoms[held], self.units.repeats[held]), float(
+                bottoms.max(initial=0)
+            )
+        return Moments.of(
+            tops[held] / n_rows[held], bottoms[held] / n_rows[held], self.units.repeats[held]
+        ), cap
 
+    def by_unit(self, parts: Sequence[Part], cells: NDArray, statistic: Statistic = COUNT) -> Floats:
+        """For each unit, the sum over those of its rows that `cells[part, class]` marks."""
+        assert self.units is not None
+        statistic, total = self.outcome.simplest(statistic), np.zeros(len(self.units.repeats))
+        for place, code in zip(*np.nonzero(cells * self.sums(parts)), strict=True):
+            total += self._unit_sum(parts[place], int(code), statistic)
+        return total
 
-@dataclass(frozen=True)
-class Period:
-    """What was observed in one stretch of time. No bound goes with it."""
+    def _part_sum(self, part: Part, statistic: Statistic) -> NDArray:
+        if (part, statistic) not in self._known:
+            self._known[part, statistic] = self._sum(self.placement.rows(part), statistic)
+        return self._known[part, statistic]
 
-    first: str
-    last: str
-    rows: int
-    coverage: float
-    error: float | None
+    def _sum(self, rows: Bitsets, statistic: Statistic) -> NDArray:
+        """For each class."""
+        rows, values = self._counted(rows), self.outcome.statistic(statistic)
+        if values is None:
+            return cover.count(rows & self.outcome.by_class)
+        chosen = np.flatnonzero(cover.unpack(rows, len(values)))
+        values = (
+            values[chosen] * self.units.repeats[self.units.numbers[chosen]] if self.units else values[chosen]
+        )
+        sums = np.bincount(self.outcome.labels.codes[chosen], values, len(self.classes))
+        return sums.astype(np.int64) if statistic == COUNT else sums
 
-    @staticmethod
-    def of(first: str, last: str, rules: Multibox, tally: Tally) -> "Period":
-        answers = tally.answers(rules)
-        n_rows, covered = int(tally.counts.sum()), int(tally.counts[answers >= 0].sum())
-        error = 1 - int(tally.right(answers).sum()) / covered if covered else None
-        return Period(first, last, n_rows, covered / n_rows, error)
+    def _unit_sum(self, part: Part, code: int, statistic: Statistic) -> Floats:
+        assert self.units is not None
+        key = part, code, statistic
+        if (sums := self._known.get(key)) is None:
+            rows = self._counted(self.placement.rows(part)) & self.outcome.by_class[code]
+            chosen, values = (
+                np.flatnonzero(cover.unpack(rows, len(self.outcome.labels))),
+                self.outcome.statistic(statistic),
+            )
+            sums = np.bincount(
+                self.units.numbers[chosen],
+                None if values is None else values[chosen],
+                len(self.units.repeats),
+            )
+            if len(self._known) * len(sums) < _MOST_KEPT:
+                self._known[key] = sums
+        return sums
 
-
-@dataclass(frozen=True)
-class Counted:
-    """One list on some rows."""
-
-    observed: Tally
-    evidence: Sequence[Evidence]
-    """One for each way in which the rows might depend on each other. A claim must hold on all."""
-    n_rows: int
-    columns: Table
-    """The columns tested, for their kinds."""
-    n_columns: int
-    """How many columns there were to choose from."""
-    group: str | None = None
-    weighted: bool = False
-    doubts: Sequence[Doubt] = ()
-    periods: tuple[Period, ...] = ()
-
-
-class Rows(Protocol):
-    """Labelled rows that lists can be counted on: in memory, in a file or in a warehouse."""
-
-    def count(self, rules: Multibox) -> Counted: ...
-
-
-def period_starts(times: Numbers) -> NDArray[np.float64]:
-    """Five stretches of time with about as many rows each."""
-    dated = times.values[np.isfinite(times.values)]
-    return np.unique(np.quantile(dated, np.arange(5) / 5, method="higher")) if len(dated) else dated
+    def _counted(self, rows: Bitsets) -> Bitsets:
+        return rows if self.within is None else rows & self.within

@@ -1,26 +1,39 @@
 """A certificate in plain words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from luckybox.certificate.claims import LIST, Claim
-from luckybox.words import confidence, counted, percent, percent_down, percent_up
+from luckybox.certificate.claims import DEFAULT, LIST, Claim, box_scope, class_scope
+from luckybox.words import amount, confidence, counted, percent, percent_down, percent_up
 
 if TYPE_CHECKING:
     from luckybox.certificate.certificate import BoxCertificate, Certificate
     from luckybox.rules import Multibox
 
 _THIN_CLASS = 30
-
 _RARE_SHARE = 0.2
 _MOST_LINES_OF_A_KIND = 3
+_UNREAD = "*"
+
+
+def assumption(units: str) -> str:
+    return (
+        f"Assumes that these {units} are independent, that new ones come from the same source, "
+        "and that the question was chosen before looking."
+    )
+
+
+ASSUMPTION = assumption("rows")
 
 
 def judgement(certificate: "Certificate") -> str:
     if not (certificate.boxes and certificate.is_real):
         return "Could be luck"
-    return "Real only if the rows are independent" if certificate.doubts else "Real"
+    if not certificate.doubts:
+        return "Real"
+    return f"Real only if the {'groups of rows' if certificate.discounted else 'rows'} are independent"
 
 
 def verdict(certificate: "Certificate") -> str:
@@ -31,7 +44,7 @@ def reason(certificate: "Certificate") -> str:
     if not certificate.boxes:
         return "with no boxes, there is nothing to tell from chance"
     if not certificate.is_real:
-        who = "a list this long" if certificate.basis == "seen" else "guessing"
+        who = "a search for a list this long" if certificate.basis == "seen" else "guessing"
         return f"on these rows, {who} could do as well by chance"
     tries = math.floor(min(1e6, 1 / certificate.p_luck))
     scale = 10 ** (len(str(tries)) - 1)
@@ -40,11 +53,20 @@ def reason(certificate: "Certificate") -> str:
 
 
 def lines(certificate: "Certificate") -> list[str]:
-    parts = (_performance, _classes, _idle_boxes, _periods, _assumptions)
+    figures = (_alerts, _performance) if leads_with_alerts(certificate) else (_performance, _classes)
+    parts = (*figures, _unread, _thin_class, _lucky_parts, _periods, _assumptions)
     return [verdict(certificate), *(line for part in parts for line in part(certificate))]
 
 
+def leads_with_alerts(certificate: "Certificate") -> bool:
+    """Whether the job is to find one class: the goal says so, or all the boxes are for one that is rare."""
+    focus = certificate.focus
+    shares = [each.share for each in certificate.classes if focus and each.label == focus.label]
+    return bool(focus and certificate.boxes and (focus.is_goal or sum(shares) < _RARE_SHARE))
+
+
 def error_line(error: Claim, delta: float, about: str = "new rows") -> str:
+    """For a model of which only the error is claimed."""
     return (
         f"Wrong on {percent(error.observed)} of the rows it answers here; "
         f"on {about} at most {percent_up(error.upper or 0.0)} ({confidence(delta)})."
@@ -53,18 +75,22 @@ def error_line(error: Claim, delta: float, about: str = "new rows") -> str:
 
 def box_figures(certificate: "Certificate") -> list[dict[str, str]]:
     """The printed figures of each box in the order placed, and then of the default if there is one."""
-    return [_figures(box) for box in (*certificate.boxes, certificate.default) if box]
+    regions = [(box_scope(index), box) for index, box in enumerate(certificate.boxes)]
+    if certificate.default:
+        regions.append((DEFAULT, certificate.default))
+    return [_figures(certificate, certificate.claim(scope, "precision"), box) for scope, box in regions]
 
 
 def box_rows(rules: "Multibox", certificate: "Certificate") -> list[list[str]]:
     """A header, and a row of text for each box, the deciding one first, and for the default."""
-    titles = {"rows": "Rows", "precision": "Right", "at_least": "At least", "lift": "Lift"}
-    if certificate.basis == "seen":
-        titles |= {"cost": "Bits cost", "earned": "Earned"}
-    regions = [
-        [f"{number} {box.name}".strip(), str(box.label), box.text]
-        for number, box in enumerate(rules.boxes, 1)
-    ]
+    titles = {
+        "rows": "Rows",
+        "precision": "Right",
+        "at_least": "At least",
+        "lift": "Lift",
+        "verdict": "Verdict",
+    }
+    regions = [[f"{n} {box.name}".strip(), str(box.label), box.text] for n, box in enumerate(rules.boxes, 1)]
     regions.append(["", str(rules.default), "otherwise"])
     rows = [
         [*region, *map(figures.__getitem__, titles)]
@@ -74,28 +100,73 @@ def box_rows(rules: "Multibox", certificate: "Certificate") -> list[list[str]]:
     return [["Box", "Says", "If", *titles.values()], *reversed(rows[:n_boxes]), *rows[n_boxes:]]
 
 
-def _figures(box: "BoxCertificate") -> dict[str, str]:
+def _figures(certificate: "Certificate", precision: Claim, box: "BoxCertificate") -> dict[str, str]:
+    mark = _UNREAD if (precision.scope, precision.measure) in certificate.on_unread else ""
     return {
         "rows": f"{box.rows:,.0f}",
-        "precision": percent(box.precision),
+        "precision": percent(precision.observed) + mark,
         "at_least": percent_down(box.precision_lower),
         "lift": "n/a" if box.lift is None else f"{box.lift:,.1f}x",
+        "verdict": {True: "real", False: "could be luck", None: ""}[box.is_real],
         "cost": str(math.ceil(box.bits_cost)),
         "earned": "" if box.bits_earned is None else f"{max(0, math.floor(box.bits_earned)):,}",
     }
+
+
+def _sentence(certificate: "Certificate", claim: Claim, seen: Callable[[str], str], more: str = "") -> str:
+    """`seen` words the observed share; the rest says where it was seen, and what it will be."""
+    is_unread = (claim.scope, claim.measure) in certificate.on_unread
+    observed = (
+        seen(percent(claim.observed) + _UNREAD) if is_unread else f"{seen(percent(claim.observed))} here"
+    )
+    new = f"for a new {certificate.unit}, on average," if certificate.unit else "on new rows"
+    bound = (
+        f"at least {percent_down(claim.lower or 0.0)}"
+        if claim.upper is None
+        else f"at most {percent_up(claim.upper)}"
+    )
+    return f"{observed}; {new} {bound}{more}."
+
+
+def _alerts(certificate: "Certificate") -> Iterator[str]:
+    assert certificate.focus is not None
+    label, value, claim = certificate.focus.label, certificate.focus.value, certificate.claim
+    sure = f" ({confidence(certificate.delta)})"
+    yield _sentence(
+        certificate, claim(LIST, "alerts"), lambda share: f"Alerts for {label!r} on {share} of the rows", sure
+    )
+    if (precision := claim(LIST, "precision")).observed is not None:
+        yield _sentence(certificate, precision, lambda share: f"Right on {share} of its alerts")
+    if (recall := claim(LIST, "recall")).observed is not None:
+        yield _sentence(certificate, recall, lambda share: f"Finds {share} of {label!r}")
+    if value and (caught := claim(LIST, "value caught")).observed is not None:
+        yield _sentence(certificate, caught, lambda share: f"Catches {share} of their {value}")
+        per_row, n_rows = claim(LIST, "value caught per row"), certificate.n_rows
+        yield (
+            f"That comes to {amount((per_row.observed or 0) * n_rows)} in {n_rows:,} rows; "
+            f"in as many new ones, expect at least {amount((per_row.lower or 0) * n_rows, 'down')}."
+        )
 
 
 def _performance(certificate: "Certificate") -> Iterator[str]:
     if certificate.error is None:
         yield "Answers no row here, so there is no error to bound."
         return
-    new = f"a random row of a new {certificate.group!r}" if certificate.group else "new rows"
-    yield error_line(certificate.claim(LIST, "error"), certificate.delta, new)
+    error, is_last = certificate.claim(LIST, "error"), leads_with_alerts(certificate)
+    sure = "" if is_last else f" ({confidence(certificate.delta)})"
+    yield _sentence(certificate, error, lambda share: f"Wrong on {share} of the rows it answers", sure)
     if certificate.default is None:
-        yield (
-            f"Answers {percent(certificate.coverage)} of the rows here; "
-            f"on {new} at least {percent_down(certificate.coverage_lower)}."
+        yield _sentence(
+            certificate, certificate.claim(LIST, "coverage"), lambda share: f"Answers {share} of the rows"
         )
+
+
+def _unread(certificate: "Certificate") -> Iterator[str]:
+    rows = f"the {certificate.n_unread:,} rows that the search did not read"
+    if certificate.on_unread:
+        yield f"{_UNREAD} On {rows}, so that is what to expect."
+    if certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
+        yield f"Wrong on {percent(certificate.unread_error)} of {rows}, which is what to expect."
 
 
 def _classes(certificate: "Certificate") -> Iterator[str]:
@@ -104,28 +175,35 @@ def _classes(certificate: "Certificate") -> Iterator[str]:
     yield f"Always answering {commonest.label!r} would be wrong on {percent(1 - commonest.share)}."
     rare = [each for each in by_size[:-1] if each.share < _RARE_SHARE / (len(by_size) - 1)]
     for each in rare[:_MOST_LINES_OF_A_KIND]:
-        yield (
-            f"{each.label!r} is {percent(each.share)} of the rows. Finds {percent(each.recall)} of those "
-            f"here; of new ones at least {percent_down(each.recall_lower)}."
+        found = _sentence(
+            certificate, certificate.claim(class_scope(each.label), "recall"), "Finds {} of those".format
         )
-    if by_size[0].rows < _THIN_CLASS and not certificate.weighted:
-        rows = "1 row is" if by_size[0].rows == 1 else f"{by_size[0].rows} rows are"
-        yield f"The evidence is thin: only {rows} {by_size[0].label!r}."
+        yield f"{each.label!r} is {percent(each.share)} of the rows. {found}"
 
 
-def _idle_boxes(certificate: "Certificate") -> Iterator[str]:
+def _thin_class(certificate: "Certificate") -> Iterator[str]:
+    rarest = certificate.rarest
+    if rarest.rows < _THIN_CLASS and not certificate.weighted:
+        rows = "1 row is" if rarest.rows == 1 else f"{rarest.rows} rows are"
+        yield f"The evidence is thin: only {rows} {rarest.label!r}."
+
+
+def _lucky_parts(certificate: "Certificate") -> Iterator[str]:
+    """In a list that is real, the boxes that may not be; and in a real box, the conditions."""
+    numbered = list(enumerate(certificate.boxes, 1))
+    lucky = [str(number) for number, box in numbered if box.is_real is False]
+    if lucky and certificate.is_real:
+        named = f"Box {lucky[0]}" if len(lucky) == 1 else f"Boxes {', '.join(lucky[:-1])} and {lucky[-1]}"
+        helps = "it helps" if len(lucky) == 1 else "they help"
+        yield f"{named} could be luck: these rows do not show that {helps}."
     idle = [
-        (number, box.bits_cost, box.bits_earned)
-        for number, box in enumerate(certificate.boxes, 1)
-        if box.bits_earned is not None and box.bits_earned < box.bits_cost and certificate.basis == "seen"
+        (number, [each.text for each in box.conditions if each.is_real is False])
+        for number, box in numbered
+        if box.is_real and len(box.conditions) > 1
     ]
-    for number, cost, earned in idle[:_MOST_LINES_OF_A_KIND]:
-        yield (
-            f"Box {number} does not pay for itself: "
-            f"it costs {math.ceil(cost)} bits and earns {max(0, math.floor(earned))}."
-        )
-    if more := len(idle[_MOST_LINES_OF_A_KIND:]):
-        yield "Nor does one more box." if more == 1 else f"Nor do {more:,} more boxes."
+    for number, texts in [each for each in idle if each[1]][:_MOST_LINES_OF_A_KIND]:
+        which = "this condition" if len(texts) == 1 else "these conditions"
+        yield f"In box {number}, {which} could be luck: {'; '.join(texts)}."
 
 
 def _periods(certificate: "Certificate") -> Iterator[str]:
@@ -136,28 +214,17 @@ def _periods(certificate: "Certificate") -> Iterator[str]:
 
 
 def _assumptions(certificate: "Certificate") -> Iterator[str]:
-    for doubt in certificate.doubts:
-        yield f"The rows may not be independent: {doubt}."
-    if certificate.doubts:
-        discount = "The bounds and verdict count such rows once. " if certificate.discounted else ""
-        yield (
-            f"{discount}Name what rows have in common with --group (groups= in Python), "
-            "or say that they are --independent."
-        )
+    for doubt, cure in zip_longest(certificate.doubts, certificate.cures, fillvalue=""):
+        yield f"The rows may not be independent: {doubt}. {cure}".strip()
+    if certificate.unit:
+        some = f" of the {certificate.n_units:,} here" if certificate.n_units else ""
+        yield f"Each {certificate.unit}{some} counts once, so the shares above are averages over them."
     if certificate.weighted:
         yield "Figures are weighted. The bounds assume that no new row weighs more than the heaviest here."
+    if certificate.focus and certificate.focus.value:
+        yield f"The bounds on {certificate.focus.value} assume that none is larger than the largest here."
     if certificate.basis == "fresh":
         yield "Assumes that these rows played no part in choosing the rules, and are used this way once."
     elif certificate.basis == "sealed":
         yield f"Rests on {certificate.n_rows:,} rows that were sealed until now, and now count as seen."
-    if certificate.group:
-        yield assumption(f"new values of {certificate.group!r}")
-    else:
-        yield ASSUMPTION
-
-
-def assumption(units: str) -> str:
-    return f"Assumes that {units} come from the same source as these, independently."
-
-
-ASSUMPTION = assumption("new rows")
+    yield assumption("groups of rows" if certificate.unit else "rows")

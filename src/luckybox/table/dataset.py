@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from luckybox.errors import InputError
 from luckybox.table.columns import Categories, Numbers, Rows, Table
-from luckybox.table.frames import as_labels, as_table
+from luckybox.table.frames import as_labels, as_table, require_same_order
 from luckybox.table.outcome import Outcome
 
 
@@ -74,6 +74,7 @@ def as_dataset(
     X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, independent: bool = False
 ) -> Dataset:
     """Pair a table with its labels. Rows with no label or with weight 0 are dropped."""
+    require_same_order(X, y=y, sample_weight=sample_weight, groups=groups)
     table, labels = as_table(X), as_labels(y)
     weights = None if sample_weight is None else _as_weights(sample_weight)
     members = None if groups is None else as_labels(groups, "groups")

@@ -1,7 +1,8 @@
 """What is asked about each row, as statistics that can be summed over any set of rows."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,20 @@ from luckybox.table.columns import Categories, Level
 RARE = 0.1
 """A class with less than this part of an even share of the rows is rare: under 5% with two classes."""
 
+Statistic = tuple[str, ...]
+"""Names of amounts. A row gives the product of those amounts, each of them times the row's weight."""
+WEIGHT = ""
+"""The amount that is 1 in every row."""
+COUNT: Statistic = ()
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Each row has a class, and adds its weight to the statistic of that class."""
+    """Each row has a class, and perhaps a weight and some amounts, such as money."""
 
     labels: Categories
     weights: NDArray[np.float64] | None = None
+    amounts: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
 
     @property
     def classes(self) -> tuple[Level, ...]:
@@ -56,10 +64,67 @@ class Outcome:
             raise unknown("class", str(label), map(str, self.classes))
         return code_of[label]
 
-    def sums(self, parts: NDArray[np.integer], n_parts: int) -> NDArray:
-        """`[part, class]`: the statistics summed over the rows of each part. `parts` numbers each row's."""
-        cells = parts.astype(np.intp) * len(self.classes) + self.labels.codes
-        return np.bincount(cells, self.weights, n_parts * len(self.classes)).reshape(n_parts, -1)
+    @cached_property
+    def by_class(self) -> NDArray[np.uint64]:
+        """The rows of each class, as bitsets."""
+        return np.array([pack(self.labels.codes == code) for code in range(len(self.classes))])
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return self.weights is not None and bool((self.weights != 1).any())
+
+    def simplest(self, statistic: Statistic) -> Statistic:
+        """The same, without factors that are 1."""
+        return tuple(sorted(name for name in statistic if name != WEIGHT or self.is_weighted))
+
+    def statistic(self, statistic: Statistic) -> NDArray | None:
+        """Its value in each row, or None where that is 1."""
+        factors = [self.amounts[name] for name in statistic if name != WEIGHT]
+        if self.weights is not None:
+            factors += [self.weights for _ in statistic]
+        return reduce(np.multiply, factors) if factors else None
+
+    def limits(self, amount: str) -> tuple[float, float]:
+        """The least and the greatest in any row."""
+        return (
+            (1.0, 1.0)
+            if amount == WEIGHT
+            else (float(self.amounts[amount].min()), float(self.amounts[amount].max()))
+        )
+
+    def largest(self, amount: str, classes: NDArray[np.bool_]) -> float:
+        """The most that one row of these classes adds to a sum of `amount`."""
+        values = self.statistic(self.simplest((amount,)))
+        return 1.0 if values is None else float(values.max(where=classes[self.labels.codes], initial=0))
+
+
+@dataclass(frozen=True, eq=False)
+class SummedOutcome(Outcome):
+    """Each row stands for many that are alike, as SQL groups them."""
+
+    sums: Mapping[Statistic, NDArray] = field(default_factory=dict)
+    extremes: Mapping[str, tuple[NDArray, NDArray]] = field(default_factory=dict)
+    """For each amount, its least and its greatest among the rows that each stands for."""
+
+    def statistic(self, statistic: Statistic) -> NDArray:
+        return self.sums[statistic]
+
+    def limits(self, amount: str) -> tuple[float, float]:
+        if amount == WEIGHT:
+            return 1.0, 1.0
+        return float(self.extremes[amount][0].min()), float(self.extremes[amount][1].max())
+
+    def largest(self, amount: str, classes: NDArray[np.bool_]) -> float:
+        if amount == WEIGHT:
+            return 1.0
+        return float(self.extremes[amount][1].max(where=classes[self.labels.codes], initial=0))
+
+
+def pack(mask: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Some rows as a bitset, 64 to a word."""
+    words = np.zeros(-(-len(mask) // 64), dtype=np.uint64)
+    words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
+    return words
 
 
 def by_size(totals: NDArray) -> tuple[int, ...]:
