@@ -1,167 +1,168 @@
-"""Signs that rows are not independent: copies far beyond chance, and IDs that repeat."""
+"""Every reason to think that a table's rows, or those behind a list, are not independent."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.dependence.units import Units
-from luckybox.rules import Multibox
+from luckybox.dependence.copies import Copies, made_up_rows
+from luckybox.dependence.entities import Entities
+from luckybox.dependence.series import STRETCH_ROWS, Series
+from luckybox.dependence.survey import Indices, Survey, some_rows, survey_size
+from luckybox.dependence.units import Doubt, Units
+from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.cover import Bitsets
-from luckybox.table import Categories, Column, Dataset, Dates, Level, Table, as_labels
-from luckybox.table.hashing import mix, row_hashes
-from luckybox.table.screening import ID_NAME, is_row_id
+from luckybox.table import Categories, Dataset
 from luckybox.table.shuffle import first_rows
 
-TOLERATED_TWINS = 0.2
-_FEWEST_PAIRS = 10
-_CURE = "Name what rows share with --group, or give --independent if they are alike by chance."
-_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|\d+(\.\d+){3}")  # of e-mail or the internet
+__all__ = ["STRETCH_ROWS", "Dependence", "Doubt", "series_doubts", "survey_size"]
 
-
-@dataclass(frozen=True)
-class Doubt:
-    text: str
-    """The evidence, to follow "The rows may not be independent: "."""
-    cure: str
-    """One sentence that names the option that settles it."""
-    units: Units | None = None
-    """What to count in place of rows. With none, the verdict is only qualified."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.units.columns if self.units else ()
-
-    @property
-    def discounted(self) -> bool:
-        return self.units is not None
+_BOX_ROWS = 1024
+_MOST_BOXES, _BOXES_KEPT = 32, 256
 
 
 class Dependence:
-    """How the rows of a table hang together. With `n_rows`, `data` is a random sample of that many."""
+    """How the rows of a table hang together.
 
-    def __init__(self, data: Dataset, n_rows: int | None = None) -> None:
-        self._data, self._n_rows = data, n_rows or data.n_rows
+    With `n_rows`, `data` is a random sample of so many, in their order, and `stretch` is their first rows.
+    """
+
+    def __init__(self, data: Dataset, n_rows: int | None = None, stretch: Dataset | None = None) -> None:
+        self._data, self._n_rows, self._stretch = data, n_rows or data.n_rows, stretch
+        self._is_settled = data.independent or data.groups is not None or not data.n_rows
+        self._boxes: dict[tuple, Doubt | None] = {}
 
     @cached_property
     def units(self) -> Units | None:
         """What goes whole to one side when the rows are split. It depends on no list."""
         if self._data.groups is not None:
             return Units("group", (self._data.groups.name,))
-        return next((doubt.units for doubt in reversed(self._doubts) if doubt.units), None)
-
-    def doubts(self, rules: Multibox, regions: Bitsets) -> list[Doubt]:
-        """Why the evidence for a list, whose boxes and then default decide `regions`, may be overstated."""
-        return self._doubts
+        found = [doubt.units for doubt in self.general if doubt.units]
+        return found[0] if found else None
 
     @cached_property
-    def _doubts(self) -> list[Doubt]:
-        return find_doubts(self._data, self._n_rows)
+    def general(self) -> list[Doubt]:
+        """The doubts about any model of these rows. A named group is not among them."""
+        return self._doubts([], ())
+
+    def doubts(self, rules: Multibox, regions: Bitsets) -> list[Doubt]:
+        """The doubts about a list whose boxes, and then its default, decide `regions`."""
+        if self._is_settled or any(doubt.units for doubt in self._shared):
+            return self._doubts([], rules.columns)
+        boxes = list(zip(rules.boxes, regions, strict=False))[-_MOST_BOXES:]
+        found = (self._of_box(box, region) for box, region in boxes)
+        return self._doubts(_one_of_each(filter(None, found)), rules.columns)
+
+    def _doubts(self, of_boxes: list[Doubt], tested: Sequence[str]) -> list[Doubt]:
+        given = [Doubt(*each) for each in self._data.doubts]
+        if self._is_settled:
+            return given
+        serial = [each.doubts(tested) for each in self._series]
+        longest = max(serial, key=lambda found: found[0].units.length if found and found[0].units else 0)
+        return [*self._shared, *longest, *of_boxes, *given]
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._data, self._n_rows)
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self._survey)
+
+    @cached_property
+    def _entities(self) -> Entities:
+        return Entities(self._survey)
+
+    @cached_property
+    def _shared(self) -> list[Doubt]:
+        """Of rows that share an entity or are copies, wherever they lie."""
+        entities, copies = self._entities.in_table, self._copies.in_table
+        if copies and copies.units:
+            # Each column of a copied row looks like an entity too, and says no more than the copies do.
+            entities = [each for each in entities if self._joins_more(each, copies.units)]
+        return list(filter(None, [*entities, copies, made_up_rows(self._survey)]))
+
+    def _joins_more(self, entity: Doubt, copies: Units) -> bool:
+        assert entity.units is not None
+        name = entity.units.columns[0]
+        if name not in copies.columns:
+            return True
+        n_distinct = copies.number(some_rows(self._data, self._survey.rows, list(copies.columns))).max() + 1
+        return bool(2 * len(self._survey[name].sizes) < n_distinct)
+
+    @cached_property
+    def _series(self) -> list[Series]:
+        """At two scales: the first rows, and rows from all over a longer table."""
+        data, survey = self._data, self._survey
+        names = list(dict.fromkeys([*survey.glanced, *survey.possible_ids]))
+        scales = []
+        if self._stretch is not None:
+            scales.append((self._stretch, 1.0))
+        elif data.n_rows == self._n_rows:
+            scales.append((data if data.n_rows <= STRETCH_ROWS else data.take(_earliest(data)), 1.0))
+        if not scales or self._n_rows > STRETCH_ROWS:
+            scales.append((data.take(survey.rows), self._n_rows / len(survey)))
+        shared = next((doubt.units for doubt in self._shared if doubt.units), None)
+        return [_series(rows, names, step, self._n_rows, shared) for rows, step in scales]
+
+    def _of_box(self, box: Box, region: Bitsets) -> Doubt | None:
+        key = hash(region.tobytes()), box.conditions, box.label
+        if key not in self._boxes:
+            if len(self._boxes) >= _BOXES_KEPT:
+                self._boxes.clear()
+            self._boxes[key] = self._look_inside(box, cover.unpack(region, self._data.n_rows))
+        return self._boxes[key]
+
+    def _look_inside(self, box: Box, inside: NDArray[np.bool_]) -> Doubt | None:
+        labels = self._data.labels
+        # A rare class's copies may be all of a box's evidence, and yet few of its rows.
+        right = inside & (labels.codes == labels.code_of.get(box.label, -1))
+        for members in (
+            (right, inside) if 2 * np.count_nonzero(right) < np.count_nonzero(inside) else (inside,)
+        ):
+            rows = np.flatnonzero(members)
+            n_rows = len(rows) * self._n_rows / self._data.n_rows
+            rows = rows[first_rows(len(rows), _BOX_ROWS)]
+            if doubt := self._copies.in_box(rows, n_rows) or self._entities.in_box(rows, n_rows):
+                return doubt
+        return self._entities.behind_box(inside[self._survey.rows], [each.column for each in box.conditions])
 
 
-def survey_size(n_rows: int) -> int:
-    """Enough random rows to hold over a hundred equal pairs if each row of the table has one twin."""
-    return max(4096, int(16 * n_rows**0.5))
+def series_doubts(rules: Multibox, stretch: Dataset, n_rows: int) -> list[Doubt]:
+    """The doubts that the first rows of a table raise, where it is known to have no copies or entities."""
+    return _series(stretch, stretch.table.names, 1.0, n_rows, None).doubts(rules.columns)
 
 
-def fewest_ids(n_rows: float) -> float:
-    """A column of fewer values is a category, unless it is named like an ID."""
-    return max(100, n_rows / 50)
+def _series(rows: Dataset, names: list[str], step: float, n_rows: int, shared: Units | None) -> Series:
+    """Rows of one unit are often neighbours, which is no news, so only the first of each is looked at."""
+    if shared and all(name in rows.table for name in shared.columns):
+        firsts = np.unique(shared.number(rows), return_index=True)[1]
+        rows, step = rows.take(firsts), step * rows.n_rows / len(firsts)
+    return Series(rows, [name for name in names if name in rows.table], step, n_rows)
 
 
-def are_addresses(values: Sequence[Level]) -> bool:
-    """Such a column is an ID whatever it is called."""
-    some = values[:100]
-    return 2 * sum(bool(_ADDRESS.fullmatch(str(value).strip())) for value in some) > len(some)
+def _earliest(data: Dataset) -> Indices | slice:
+    if data.times is None:
+        return slice(STRETCH_ROWS)
+    return np.sort(np.argpartition(data.times.values, STRETCH_ROWS)[:STRETCH_ROWS])
+
+
+def _one_of_each(doubts: Iterable[Doubt]) -> list[Doubt]:
+    return list({(doubt.units, doubt.cure): doubt for doubt in doubts}.values())
 
 
 def find_doubts(data: Dataset, n_rows: int | None = None) -> list[Doubt]:
-    """`data` may be a random sample of a table of `n_rows`: its rows are twins as often as the table's."""
-    if data.independent or data.groups is not None:
-        return []
-    n_rows = n_rows or data.n_rows
-    doubts = [_copies(data, n_rows), *(_repeated_id(column, data.labels, n_rows) for column in data.table)]
-    return [doubt for doubt in doubts if doubt]
+    return [
+        each for each in Dependence(data, n_rows).general if not each.units or each.units.kind != "blocks"
+    ]
 
 
 def suspected_groups(data: Dataset, doubts: Iterable[Doubt]) -> list[Categories]:
-    """For each doubt that discounts rows, which rows count as one."""
-    return [equal_rows(data.table.select(doubt.columns)) for doubt in doubts if doubt.discounted]
+    numbers = [doubt.units.number(data) for doubt in doubts if doubt.units]
+    return [Categories("rows", each.astype(np.int32), tuple(range(each.max() + 1))) for each in numbers]
 
 
-def _copies(data: Dataset, n_rows: int) -> Doubt | None:
-    """Compare the equal pairs in a sample with those left when each column is shuffled by itself."""
-    described = [column for column in data.features if not is_row_id(column)]
-    if not described:
-        return None
-    columns, rows = [*described, data.labels], first_rows(data.n_rows, survey_size(n_rows))
-    pairs = _equal_pairs(columns, rows, offset=0)
-    twins = _twins(pairs, len(rows), n_rows)
-    if not twins or pairs < 20 * _equal_pairs(columns, rows, offset=1):
-        return None
-    text = f"the average row appears {1 + twins:,.1f} times, far more often than chance gives"
-    return Doubt(text, _CURE, Units("copies", tuple(column.name for column in described)))
-
-
-def _twins(pairs: int, n_sampled: int, n_rows: float) -> float:
-    """How many other rows of the table a row equals; 0 where that is too few to matter or to be sure of."""
-    twins = 2 * pairs * (n_rows - 1) / max(1, n_sampled * (n_sampled - 1))
-    return twins if pairs >= _FEWEST_PAIRS and twins >= TOLERATED_TWINS else 0.0
-
-
-def equal_rows(table: Table) -> Categories:
-    """Groups of equal rows, numbered as they first appear, so that the hash leaves no trace in a seal."""
-    _, firsts, group = np.unique(row_hashes(table, table.n_rows), return_index=True, return_inverse=True)
-    return Categories("rows", firsts.argsort().argsort().astype(np.int32)[group], tuple(range(len(firsts))))
-
-
-def _equal_pairs(columns: Iterable[Column], rows: NDArray[np.intp], offset: int) -> int:
-    """`rows` is in random order, so reading each column at its own offset makes them independent."""
-    places = np.arange(len(rows))
-    keys, sizes = np.zeros(len(rows), dtype=np.uint64), np.array([len(rows)])
-    for index, column in enumerate(columns):
-        keys = mix(keys, column.take(rows[(places + index * offset) % len(rows)]))
-        _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        shared = sizes[group] > 1  # only rows that still have a twin need the next column
-        places, keys = places[shared], keys[shared]
-        if not len(places):
-            break
-    return int((sizes * (sizes - 1) // 2).sum())
-
-
-def _repeated_id(column: Column, labels: Categories, n_rows: int) -> Doubt | None:
-    named = bool(ID_NAME.search(column.name)) or (
-        isinstance(column, Categories) and are_addresses(column.levels)
-    )
-    if isinstance(column, Dates) or not (named or isinstance(column, Categories)):
-        return None
-    ids = as_labels(column)
-    if len(ids.levels) < 20:
-        return None
-    n_held, n_sampled = int(np.count_nonzero(ids.counts)), int(ids.counts.sum())
-    n_filled = n_rows * n_sampled / len(ids)
-    twins = _twins(int((ids.counts * (ids.counts - 1)).sum()) // 2, n_sampled, n_filled)
-    if not twins or max(n_held, n_filled / (1 + twins)) < (20 if named else fewest_ids(n_rows)):
-        return None
-    # A sample in which few IDs meet twice cannot show that their rows have unrelated labels.
-    testable = len(ids) == n_rows or 2 * n_held < n_sampled
-    text = f"{column.name!r} looks like a repeated ID, with about {1 + twins:,.1f} rows to a value"
-    discounted = not testable or _share_labels(ids, labels)
-    return Doubt(text, _CURE, Units("entity", (column.name,)) if discounted else None)
-
-
-def _share_labels(ids: Categories, labels: Categories) -> bool:
-    """Whether rows with one ID have like labels: Pearson's chi-squared, three deviations above its mean."""
-    known, n_classes = ~ids.missing(), len(labels.levels)
-    cells, sizes = np.unique(
-        ids.codes[known].astype(np.int64) * n_classes + labels.codes[known], return_counts=True
-    )
-    per_class, n_rows = labels.take(known).counts, int(sizes.sum())
-    statistic = n_rows * (
-        (sizes**2 / ids.counts[cells // n_classes] / per_class[cells % n_classes]).sum() - 1
-    )
-    freedom = (np.count_nonzero(ids.counts) - 1) * (np.count_nonzero(per_class) - 1)
-    return bool(freedom and statistic > freedom + 3 * (2 * freedom) ** 0.5)
+def equal_rows(table):  # type: ignore[no-untyped-def]
+    codes = Units("copies", tuple(table.names)).number(Dataset(table, None))  # type: ignore[arg-type]
+    return Categories("rows", codes.astype(np.int32), tuple(range(codes.max() + 1)))

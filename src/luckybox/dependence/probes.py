@@ -7,7 +7,8 @@ fall in the same slice, it holds every twin of each row in it, wherever in the t
 from collections.abc import Sequence
 from typing import Any
 
-from luckybox.dependence.doubts import TOLERATED_TWINS, are_addresses, fewest_ids
+from luckybox.dependence.entities import are_addresses, fewest_ids
+from luckybox.dependence.survey import TOLERATED_TWINS
 from luckybox.files.cell_formats import UNREADABLE
 from luckybox.files.reader import Reader
 from luckybox.files.source import Source
