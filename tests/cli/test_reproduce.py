@@ -11,3 +11,13 @@ def test_it_draws_every_figure_and_says_how_reliable_the_markers_are(run, tmp_pa
     found = json.loads((tmp_path / "results.json").read_text())["criteria"]["section 9"]["markers"]
     assert 0 < found["flagged"] < found["rounds"] == 8 * 18
     assert f"{found['flagged']} of {found['rounds']}" in out
+
+
+def test_it_replaces_only_its_own_results(run, tmp_path):
+    arguments = "reproduce", "--out", tmp_path, "--seeds", 1
+    for name in ("index.html", "results.json", "reliability.png"):
+        (tmp_path / name).write_text("mine")
+        assert run(*arguments)[0] == 2
+        assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+        (tmp_path / name).unlink()
+    assert [run(*arguments)[0] for _ in range(2)] == [0, 0]

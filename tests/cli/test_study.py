@@ -99,3 +99,19 @@ def test_sparse_first_rounds_get_a_warning_whose_sizes_cure_it(run, tmp_path):
     with Store(tmp_path / "full") as store:
         first = [store.pair(pair).round(store.settings.sizes[0], store.settings) for pair in store.columns]
     assert min(len(each.train) for each in first) == int(fewest.split()[0]) >= 20
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [(["export", "s", "--out", "."], "participants.csv"), (["report", "s", "--html", "a.html"], "a.html")],
+)
+def test_an_output_replaces_only_an_earlier_one(run, tmp_path, monkeypatch, arguments, name):
+    monkeypatch.chdir(tmp_path)
+    run("study", "new", "s", *SMALL, "--pairs", 1)
+    run("study", "run", "s")
+    (tmp_path / name).write_text("player,kind,nickname,joined_at,consent")
+    status, _, err = run("study", *arguments)
+    assert (status, "--force" in err) == (2, True)
+    assert {path.name for path in tmp_path.iterdir()} == {"s", name}
+    assert (tmp_path / name).read_text().endswith("consent")
+    assert [run("study", *arguments, *more)[0] for more in (["--force"], [])] == [0, 0]

@@ -75,7 +75,7 @@ def test_the_participants_share_is_of_the_rounds_that_they_drew(outcome):
     assert wins[TEAM] > 1
     assert f"of the 7 rounds played ({wins[TEAM] / 7:.1%})" in wording.summary(study)[2]
     table = list(wording.sections(study))[1]
-    assert {row[0]: row[3] for row in table.rows} == (wins / 7).map("{:.1%}".format).to_dict()
+    assert {row[0]: row[2] for row in table.rows} == (wins / 7).map("{:.1%}".format).to_dict()
 
 
 def test_wins_alone_and_means_weigh_every_side_by_the_same_drawings(outcome):

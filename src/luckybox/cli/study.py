@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from luckybox.cli.destinations import Destination, Force, is_report
 from luckybox.cli.options import AsJson, TableArgs, with_table_args
 from luckybox.cli.output import note, note_rows, print_json, print_table, say
 from luckybox.errors import InputError
@@ -153,6 +154,7 @@ def report(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with figures.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Show who won, with coverage, net scores, tests and the chapter's diagnostics."""
     from luckybox.atomic import write_text
@@ -162,6 +164,10 @@ def report(
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would write over {html}; name a file that ends in .html.")
+    if html:
+        page = Destination("--html", html, force=force)
+        page.may_replace("a report", is_report)
+        html = page.path
     with Store(folder) as store:
         findings = analyse(store)
         if html:
@@ -179,13 +185,18 @@ def report(
 def export(
     folder: Folder,
     out: Annotated[Path | None, typer.Option(help="The folder to write to.", show_default="DIR")] = None,
+    force: Force = False,
 ) -> None:
     """Write the rounds, edits and participants as CSV files."""
-    from luckybox.study.export import export
-    from luckybox.study.store import Store
+    from luckybox.study.export import FILE_NAMES, export, is_export
+    from luckybox.study.store import Store, make_folder
 
+    out = (out or folder).expanduser()
     with Store(folder) as store:
-        for path in export(store, out or folder):
+        make_folder(out)
+        for name in FILE_NAMES:
+            Destination("--out", out / name, force=force).may_replace("a study's export", is_export)
+        for path in export(store, out):
             say(f"Wrote {path}.")
 
 

@@ -30,6 +30,20 @@ _ROUND_COLUMNS = [
 ]
 
 
+FILE_NAMES = ("rounds.csv", *(f"{name}.csv" for name in _QUERIES))
+
+
+def is_export(path: Path) -> bool:
+    """By its header, so a file that has gained columns is someone's own. Format 1 had no `win_alone`."""
+    headers = [
+        _ROUND_COLUMNS,
+        _ROUND_COLUMNS[:-1],
+        *(columns.split(", ") for columns, _ in _QUERIES.values()),
+    ]
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.readline(1 << 12).strip().split(",") in headers
+
+
 def export(store: Store, folder: Path) -> list[Path]:
     """Write rounds.csv, edits.csv and participants.csv. No token is in them."""
     make_folder(folder)

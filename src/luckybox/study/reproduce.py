@@ -25,10 +25,10 @@ from luckybox.study.plot import Plot
 from luckybox.study.report import caption, draw_hypothesis, intervals
 from luckybox.study.simulation import CELLS, SIZES, World, simulate
 from luckybox.study.standings import Estimate, binomial_test, sign_test
-from luckybox.study.store import make_folder
 from luckybox.study.wording import Section, share
 
 VERSION = 1
+FIGURES = (*(f"figure-10-{number}" for number in range(1, 7)), "reliability")
 Captioned = tuple[Figure, str]
 
 _SIZE = 5.2, 4.6
@@ -39,22 +39,21 @@ def reproduce(
     folder: Path, seeds: range, nested: bool, progress: Callable[[float], None]
 ) -> tuple[list[str], list[Section]]:
     """Write index.html, results.json and a PNG of each figure. Returns the findings and their tables."""
-    make_folder(folder)
     plays = simulate(seeds, nested, progress)
     found: dict[str, Markers] = {criterion: markers.markers(plays, criterion) for criterion in CRITERIA}
     chosen: dict[str, Picking] = {criterion: markers.choice(plays, criterion) for criterion in CRITERIA}
 
     world = World.random(seeds[0], nested)
-    pictures = {
-        "figure-10-1": problem_domain(world),
-        "figure-10-2": example_multibox(seeds[0]),
-        "figure-10-3": acc_by_complexity(),
-        "figure-10-4": acc_by_samples(),
-        "figure-10-5": learnt_function(world),
-        "figure-10-6": gradient_markers(plays[: len(SIZES)]),
-        "reliability": reliability(found, chosen),
-    }
-    for name, (figure, _) in pictures.items():
+    pictures = [
+        problem_domain(world),
+        example_multibox(seeds[0]),
+        acc_by_complexity(),
+        acc_by_samples(),
+        learnt_function(world),
+        gradient_markers(plays[: len(SIZES)]),
+        reliability(found, chosen),
+    ]
+    for name, (figure, _) in zip(FIGURES, pictures, strict=True):
         with replacing(folder / f"{name}.png") as scratch:
             figure.savefig(scratch, dpi=160)
 
@@ -64,7 +63,7 @@ def reproduce(
         wording.markers_section("Criterion", found, rules),
         wording.choice_section("Criterion", chosen),
     ]
-    shown = [(figure_svg(figure), caption) for figure, caption in pictures.values()]
+    shown = [(figure_svg(figure), caption) for figure, caption in pictures]
     page = render("reproduce.html", "luckybox.study", summary=summary, sections=sections, pictures=shown)
     write_text(folder / "index.html", page)
     write_text(folder / "results.json", _as_json(seeds, nested, found, chosen))
@@ -110,6 +109,11 @@ def _as_json(seeds: range, nested: bool, found: Mapping[str, Markers], chosen: M
         "nested": nested,
     }
     return json.dumps(results | {"criteria": criteria}, indent=2, allow_nan=False) + "\n"
+
+
+def is_results(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(100).split()[:4] == [b"{", b'"version":', b"%d," % VERSION, b'"first_seed":']
 
 
 def problem_domain(world: World) -> Captioned:

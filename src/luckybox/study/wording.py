@@ -105,6 +105,7 @@ def _standings(title: str, sides: Mapping[str, Record]) -> Section:
     crowded = counts.plays > counts.rounds
     if title == ALGORITHMS:
         note = (
+            f"Of {counted(counts.rounds, 'round')}. "
             "A round goes to the best accuracy on the out-of-sample rows that a hypothesis covers. Ties "
             "split it, and covering none never wins. That rewards covering little, so read it beside the "
             "net score: right minus wrong, over all rows. Intervals are 95%."
@@ -121,14 +122,13 @@ def _standings(title: str, sides: Mapping[str, Record]) -> Section:
         f"Standings: {contest_name(title)}",
         note,
         [
-            *("Player", "Rounds", "Wins", "Share"),
+            *("Player", "Wins", "Share"),
             *(("Wins alone", "Share") if crowded else ()),
             *("Accuracy", "Interval", "Coverage", "Net", "Interval"),
         ],
         [
             [
                 name,
-                f"{record.overall.rounds:,}",
                 *_won(record.overall.wins, counts.rounds),
                 *(_won(record.overall.wins_alone, counts.plays) if crowded else ()),
                 share(record.overall.mean_accuracy),

@@ -158,7 +158,7 @@ function roundView(state) {
       notices(),
       h(
         ".guide",
-        { key: `guide ${step}` },
+        { key: `guide ${step}`, class: step > 0 && "practised" },
         h("h2", {}, "Box where one colour dominates"),
         instructions(state),
         !step && nicknameField(),

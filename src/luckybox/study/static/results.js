@@ -14,7 +14,7 @@ const ALGORITHMS = {
   search: ["Search", "hunts for the purest boxes"],
   occam: ["Occam learner", "fits one tilted rectangle"],
 };
-const COLUMNS = ["Rounds won", "Accuracy", "Coverage", "Net score", "You were ahead", "You were behind"];
+const COLUMNS = ["Rounds won", "Accuracy", "Coverage", "Net score", "You ahead", "You behind"];
 
 /** @param {number | null} share */
 const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
