@@ -11,7 +11,7 @@ from typing import Literal
 from luckybox.certificate.code import decimal_bits
 from luckybox.dependence.units import Units
 from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, LowestError, Net, Recall
-from luckybox.table import Dataset
+from luckybox.table import Dataset, Level
 
 Task = Literal["list", "next box", "size curve", "box curve"]
 
@@ -39,7 +39,9 @@ _ODDS = {
 
 _TASKS: dict[Task, float] = {"next box": 0.5, "size curve": 0.3, "box curve": 0.2}
 _SIZES = (0.005, 0.07, 0.1, 0.13, 0.1, 0.2, 0.1, 0.03, 0.05, 0.015, 0.02)  # 0, 1, 2, ...
-_DECIMAL_PLACES = (0.6, 0.3)
+_ROUND_SHARES = (0.001, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 0.8, 0.9, 0.95)
+_ROUND, _RAREST = 0.75, 0.8
+_DECIMAL_PLACES = (0.3, 0.5)
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,6 @@ def _usual_goal_bits(read: Dataset) -> float:
 
 
 def _goal_bits(goal: Goal, read: Dataset, n_columns: int) -> float | None:
-    label_bits = log2(len(read.outcome.classes))
     if type(goal) is Accuracy:
         if not goal.class_weight:
             return None
@@ -108,15 +109,22 @@ def _goal_bits(goal: Goal, read: Dataset, n_columns: int) -> float | None:
     if type(goal) is BalancedAccuracy:
         return None if read.outcome.has_rare_class else 1.5
     if type(goal) is Recall:
-        return 2.5 + label_bits + _share_bits(goal.precision)
+        return 2.5 + _label_bits(goal.label, read) + _share_bits(goal.precision)
     if type(goal) is Catch:
         value_bits = 1 if goal.value is None else 1 + log2(n_columns)
-        return 2.5 + label_bits + _share_bits(goal.budget) + value_bits
+        return 2.5 + _label_bits(goal.label, read) + _share_bits(goal.budget) + value_bits
     if type(goal) is LowestError:
         return 3.5 + _share_bits(goal.coverage)
     if type(goal) is Net:
         return 4 + (1 if goal.penalty == 1 else 1 + decimal_bits(float(goal.penalty)))
     return inf
+
+
+def _label_bits(label: Level, read: Dataset) -> float:
+    outcome = read.outcome
+    if outcome.code(label) == outcome.code(outcome.rarest):
+        return -log2(_RAREST)
+    return log2((len(outcome.classes) - 1) / (1 - _RAREST))
 
 
 def _units_bits(units: Units, n_columns: int) -> float:
@@ -137,13 +145,15 @@ def _size_bits(size: int) -> float:
 
 
 def _share_bits(share: float) -> float:
-    """A number above 0 and at most 1: how many decimal places it has, and its digits."""
+    """A number above 0 and at most 1: a round one, or how many decimal places it has and its digits."""
+    if share in _ROUND_SHARES:
+        return log2(len(_ROUND_SHARES) / _ROUND)
     places = max(1, -int(Decimal(repr(float(share))).normalize().as_tuple().exponent))
     beyond = places - len(_DECIMAL_PLACES)
     weight = (
         (1 - sum(_DECIMAL_PLACES)) / (beyond * (beyond + 1)) if beyond > 0 else _DECIMAL_PLACES[places - 1]
     )
-    return places * log2(10) - log2(weight)
+    return places * log2(10) - log2((1 - _ROUND) * weight)
 
 
 def _subset_bits(size: int, n_columns: int) -> float:

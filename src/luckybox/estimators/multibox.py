@@ -17,7 +17,7 @@ from luckybox.analysis import Analysis
 from luckybox.errors import InputError
 from luckybox.goals import answer_codes
 from luckybox.table import Column, Dataset, Level, Table, as_dataset, as_table
-from luckybox.table.frames import column_names
+from luckybox.table.frames import column_names, require_same_order
 from luckybox.table.screening import check_target, screen
 
 
@@ -87,6 +87,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`groups` names what rows have in common, such as a customer, for the certificate to allow for."""
+        require_same_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         if isinstance(X, Table):
@@ -121,6 +122,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labelled rows that it gets right. No answer counts as wrong."""
+        require_same_order(X, y=y, sample_weight=sample_weight)
         data = as_dataset(self._used_columns(X), _checked_labels(y), sample_weight=sample_weight)
         return search.Accuracy().measure(self.multibox_, data)
 

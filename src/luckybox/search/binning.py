@@ -1,6 +1,7 @@
 """Columns as small whole numbers, cut at round values. Bin 0 is for missing values; the rest are in order."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,14 +115,14 @@ def _cuts(column: Numbers, values: Floats, masses: Floats, n_cuts: int) -> Float
     present = values == values
     distinct, which = np.unique(values[present].clip(-LARGEST, LARGEST), return_inverse=True)
     if len(distinct) <= n_cuts + 1:
-        return roundest(column, distinct[:-1], distinct[1:])
+        return off_values(column, roundest(column, distinct[:-1], distinct[1:]), distinct)
     mass = np.bincount(which, masses[present])
     for _ in range(2):  # a value that most rows share must not use up most of the cuts
         mass = np.minimum(mass, 2 * mass.sum() / n_cuts)
     below = np.cumsum(mass[:-1]) * ((n_cuts + 1) / mass.sum())
     wanted = np.arange(1, n_cuts + 1)
     first, last = np.searchsorted(below[:-1], [wanted - 0.3, wanted + 0.3])
-    return np.unique(roundest(column, distinct[first], distinct[last + 1]))
+    return np.unique(off_values(column, roundest(column, distinct[first], distinct[last + 1]), distinct))
 
 
 def _confined_classes(values: Floats, classes: NDArray[np.int32]) -> list[int]:
@@ -146,7 +147,7 @@ def _cut_at_class_ends(cuts: Floats, column: Numbers, sample: SearchSample, conf
     ends = [(np.nanmin(own), np.nanmax(own)) for own in (values[sample.classes == code] for code in confined)]
     above = (np.searchsorted(distinct, ends) + np.array([0, 1])).ravel()
     above = above[(above > 0) & (above < len(distinct))]
-    limits = roundest(column, distinct[above - 1], distinct[above])
+    limits = off_values(column, roundest(column, distinct[above - 1], distinct[above]), distinct)
     moved[np.abs(cuts - limits[:, None]).argmin(axis=1)] = limits
     return np.unique(moved)
 
@@ -179,6 +180,35 @@ def _digitize(values: Floats, cuts: Floats) -> Bins:
         for i in range(len(block)):
             bins[start + i] = counts[i]
     return bins
+
+
+def off_values(
+    column: Numbers, edges: Floats, distinct: Floats, side: Literal["left", "right"] = "right"
+) -> Floats:
+    """`edges`, with each that is fragile moved into the gap on one `side` of it among the sorted values."""
+    above = np.searchsorted(distinct, edges, side)
+    moved = is_fragile(column, edges, distinct) & (above > 0) & (above < len(distinct))
+    if not moved.any():
+        return edges
+    low, high = distinct[above[moved] - 1], distinct[above[moved]]
+    margin, edges = (high - low) / 64, edges.copy()
+    edges[moved] = roundest(column, low + margin, high - margin)
+    return edges
+
+
+def is_fragile(column: Numbers, edges: Floats, distinct: Floats) -> NDArray[np.bool_]:
+    """Which edges a value would cross on its way to or from float32, whose 0.3 is above the real 0.3."""
+    if isinstance(column, Dates) or not len(distinct):
+        return np.zeros(len(edges), dtype=np.bool_)
+    above = np.searchsorted(distinct, edges)
+    neighbours = distinct[np.clip([above - 1, above], 0, len(distinct) - 1)]
+    with np.errstate(over="ignore"):
+        twins = edges.astype(np.float32)
+        return (
+            (twins != edges)
+            & (edges != np.rint(edges))
+            & (neighbours.astype(np.float32) == twins).any(axis=0)
+        )
 
 
 def roundest(column: Numbers, low: Floats, high: Floats) -> Floats:

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.goals import Floats, Payoffs, answers
+from luckybox.goals import Floats, Payoffs, answer_codes
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.sql.unions import Term, any_of
 from luckybox.search.binning import MISSING, Binning, Binnings, Bins, LevelBinning, NumberBinning
@@ -65,19 +65,24 @@ class RowPayoffs:
 
 
 def real_rows(
-    data: Dataset, sample: SearchSample, bins: Bins, payoffs: Payoffs, keep: Multibox | None
+    data: Dataset, sample: SearchSample, bins: Bins, payoffs: Payoffs, keep: Multibox | None, on_top: bool
 ) -> RowPayoffs:
-    """With boxes to `keep`, giving a row no answer leaves it with theirs."""
+    """With boxes to `keep`, giving a row no answer leaves it with theirs.
+
+    Unless new boxes go `on_top`, so does giving any answer to a row in a kept box.
+    """
     gain, slack = (each[sample.classes] * sample.weights[:, None] for each in (payoffs.gain, payoffs.slack))
     kinds = sample.classes.astype(np.int64) * 256 + _grade(sample.weights)
     if (values := payoffs.values(data)) is not None:
         gain *= values[sample.rows, None]
         kinds = kinds * 256 + _grade(values[sample.rows])
     if keep is not None:
-        current = answers(keep, Dataset(data.table.select(keep.columns), data.labels).take(sample.rows))
+        deciders = keep.decide(data.table.select(keep.columns).take(sample.rows))
+        current, settled = answer_codes(keep, data)[deciders], (deciders >= 0) & (not on_top)
         for each in (gain, slack):
             each[:, -1] = each[np.arange(len(current)), current]
-        kinds = kinds * gain.shape[1] + current
+            each[settled] = each[settled, -1:]
+        kinds = (kinds * gain.shape[1] + current) * 2 + settled
     return RowPayoffs(bins, gain, slack, kinds)
 
 

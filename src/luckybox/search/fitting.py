@@ -66,7 +66,7 @@ def fit(
     goal : Goal, optional
         `Accuracy()` unless given.
     keep : Multibox, optional
-        Boxes that stay, with the new ones after them. If it has no default, `with_default` gives it one.
+        Boxes that keep all their rows: new ones go beneath. With no default, `with_default` gives it one.
     seed, effort, n_jobs
         The random seed, a factor on the number of steps, and the threads. Threads never change the result.
     cautious : bool
@@ -153,6 +153,8 @@ class ListSearch:
     effort: float = 1.0
     cautious: bool = True
     threads: int = 1
+    on_top: bool = False
+    """Whether new boxes may overrule the kept ones."""
 
     def __post_init__(self) -> None:
         check_settings(self.max_conditions, self.max_boxes, self.seed, self.effort)
@@ -188,7 +190,7 @@ class ListSearch:
     def _prepare(self, table: Table, n_rows: int, n_cuts: int, may_smooth: bool) -> _Problem:
         sample = draw_sample(replace(self.data, table=table), n_rows, self.seed)
         binnings, bins = bin_sample(table, sample, n_cuts, self.threads)
-        rows = real = real_rows(self.data, sample, bins, self.payoffs, self.keep)
+        rows = real = real_rows(self.data, sample, bins, self.payoffs, self.keep, self.on_top)
         stakes = real.stakes
         contested = len(np.unique(sample.classes[stakes > 0])) > 1
         smooth = may_smooth and contested and bool(binnings) and len(sample.rows) in _ROWS_TO_SMOOTH
@@ -231,7 +233,8 @@ class ListSearch:
     def _finish(self, problem: _Problem, found: ScoredPlan) -> tuple[Multibox, float]:
         """The plan as a list, fitted to the real rows; and the slack that it has left on them."""
         (plan, merit), keep, classes = found, self.keep or Multibox(), self.data.labels.levels
-        boxes = [*keep.boxes, *decode(plan, problem.encoding, classes)]
+        new = decode(plan, problem.encoding, classes)
+        boxes = [*keep.boxes, *new] if self.on_top else [*new, *keep.boxes]
         rules = replace(keep, boxes=boxes, default=[*classes, keep.default][plan[-1, ANSWER]])
         luck = problem.luck(merit)
         polisher = Polisher(
@@ -242,15 +245,16 @@ class ListSearch:
             reach=_REACH * self._fineness,
             bit_worth=(_CHARGE_PER_BIT if self.cautious else 1e-6) * luck * sqrt(problem.sample.share),
             inertia=_SMOOTHED_INERTIA if problem.smoothed else 0.0,
-            locked=range(len(keep.boxes)),
         )
         charge = self._charge(problem) * luck + 1e-9 * problem.hard_stake
         sample = needed_columns(rules, self.data, self.payoffs.value).take(problem.sample.rows)
         sample = replace(sample, weights=problem.sample.weights)
         while True:
-            rules, slack = polisher.polish(rules, self.data, self.threads)
+            first = 0 if self.on_top else len(rules.boxes) - len(keep.boxes)
+            locked = range(first, first + len(keep.boxes))
+            rules, slack = replace(polisher, locked=locked).polish(rules, self.data, self.threads)
             # A condition that paid on synthetic rows, or before its neighbours moved, may be idle now.
-            plain, locked = replace(rules, derived=None), polisher.locked
+            plain = replace(rules, derived=None)
             pruned = prune(plain, sample, self.payoffs, locked, lambda box: charge * box.n_conditions)
             if pruned.boxes == rules.boxes:
                 return rules, slack

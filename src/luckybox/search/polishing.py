@@ -11,7 +11,7 @@ from luckybox.certificate.price import Pricer
 from luckybox.goals import Floats, Payoffs, answer_codes, answers
 from luckybox.rules import Box, Condition, Multibox, cover
 from luckybox.rules.condition import Edge, Op
-from luckybox.search.binning import LARGEST, roundest
+from luckybox.search.binning import LARGEST, is_fragile, off_values, roundest
 from luckybox.search.jit import spread
 from luckybox.table import Dataset, Dates, Numbers, Table, position
 
@@ -56,10 +56,17 @@ class Polisher:
         """The polished list, and the slack that it has left."""
         data = needed_columns(rules, data, self.payoffs.value)
         slack = self._slack(rules, data, threads) if self.payoffs.constrained else 0.0
-        extremes = self._extremes(rules, data.table)
+        extremes, whole = self._extremes(rules, data.table), data.table
         if data.n_rows > _FEW_ROWS:
             data = _near_rows(extremes, data, threads)
         movable = _movable(extremes, data.table)
+
+        @cache
+        def distinct(name: str) -> Floats:
+            column = whole[name]
+            assert isinstance(column, Numbers)
+            values = column.values[:: 1 + whole.n_rows // _FEW_ROWS]
+            return np.unique(values[np.isfinite(values)])
 
         def polish_box(box: Box, table: Table, stakes: Floats) -> Box:
             nonlocal slack
@@ -73,7 +80,7 @@ class Polisher:
                     rows = np.flatnonzero(passing.all(axis=0))
                     rows = rows[np.argsort(column.values[rows])]
                     conditions[place], slack = self._place(
-                        edge, column.take(rows), stakes[:, rows], window, slack
+                        edge, column.take(rows), stakes[:, rows], window, slack, distinct(edge.column)
                     )
                     passing[place] = conditions[place].bind(column)(slice(None))
             return replace(box, conditions=conditions)
@@ -119,9 +126,12 @@ class Polisher:
         return [] if outward else [condition, condition.negated()]
 
     def _place(
-        self, edge: Condition, column: Numbers, stakes: Floats, window: Window, slack: float
+        self, edge: Condition, column: Numbers, stakes: Floats, window: Window, slack: float, distinct: Floats
     ) -> tuple[Condition, float]:
-        """The best place for `edge` among the sorted values that it alone decides, and the slack left."""
+        """The best place for `edge` among the sorted values that it alone decides, and the slack left.
+
+        `distinct` has the values of the whole column, which the edge must keep clear of.
+        """
         values, upper, now = column.values, edge.op.startswith("<"), position(edge.value)
         # Split k has k rows on the low side.
         sums = np.zeros((3, len(values) + 1))
@@ -141,13 +151,15 @@ class Polisher:
         start, end = limits[best], limits[best + 1]
         middle, radii = start / 2 + end / 2, _RADII * (high - low)
         options = roundest(column, np.append(middle - radii, start), np.append(middle + radii, end))
-        options = np.unique(np.append(options, [now, end]).clip(low, high))
+        options = np.append(options, [now, end]).clip(low, high)
+        options = np.unique([off_values(column, options, distinct, side) for side in ("left", "right")])
+        options = options[(options >= low) & (options <= high) & ~is_fragile(column, options, distinct)]
 
         winner, record = (edge, slack), -np.inf
         on_low_side = (False, True) if isinstance(column, Dates) else (True, False)
         order = [int(side) for side in on_low_side]
         splits = _splits(values, options)[order]
-        worth = np.where(_is_fragile(values, options)[order], -np.inf, scores[splits])
+        worth = scores[splits]
         off_centre = np.minimum(np.abs(options - middle) / (end - start or 1), 0.5)
         for option, split, both, distance in zip(
             options.tolist(), splits.T, worth.T, off_centre.tolist(), strict=True
@@ -167,14 +179,6 @@ class Polisher:
 def _splits(values: Floats, edges: Floats) -> NDArray[np.intp]:
     """How many of the sorted values lie below each edge, and how many up to it."""
     return np.array([np.searchsorted(values, edges, "left"), np.searchsorted(values, edges, "right")])
-
-
-def _is_fragile(values: Floats, edges: Floats) -> NDArray[np.bool_]:
-    """Which `_splits` would change if float32 values were saved as text: its 0.2 is above the real 0.2."""
-    with np.errstate(over="ignore"):
-        rounded = edges.astype(np.float32).astype(np.float64)
-    at_twins = _splits(values, rounded)
-    return (at_twins[0] < at_twins[1]) & (rounded != np.rint(rounded)) & (at_twins != _splits(values, edges))
 
 
 def _movable(extremes: list[Box], table: Table) -> cover.Bitsets:

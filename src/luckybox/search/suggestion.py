@@ -93,6 +93,8 @@ def next_box(
         unwanted = set(data.table.names) - {data.table[name].name for name in columns}
         data = replace(data, left_out=data.left_out | unwanted)
     payoffs, threads = goal.payoffs(data), count_threads(n_jobs)
-    search = ListSearch(data, payoffs, max_conditions, max_boxes=1, keep=rules, seed=seed, threads=threads)
+    search = ListSearch(
+        data, payoffs, max_conditions, max_boxes=1, keep=rules, seed=seed, threads=threads, on_top=True
+    )
     longer = search.best(progress=progress)
     return Suggestion.of(longer, goal, data) if len(longer.boxes) > len(rules.boxes) else None

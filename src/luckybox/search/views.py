@@ -3,7 +3,9 @@
 That rectangle is exact on the bins: a 2-D histogram, then Kadane's scan.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from luckybox.errors import InputError
 from luckybox.goals import Floats
-from luckybox.rules import Box, Condition, Multibox
+from luckybox.rules import Box, Condition, Multibox, cover
 from luckybox.search.binning import MISSING, Binning, Binnings, Bins, LevelBinning, NumberBinning, bin_sample
 from luckybox.search.jit import Progress, count_threads, inner, kernel, spread, stage
 from luckybox.search.sampling import draw_sample
@@ -24,6 +26,9 @@ _ROWS_FOR_BINNING = 1 << 13
 _BLOCK = 1 << 14  # rows binned together: the columns of a row-major array share cache lines
 _WORK_TO_SHORTLIST, _WORK_PER_ROUND = 1 << 32, 1 << 30  # in pairs times rows
 _FEWEST_TO_SHORTLIST = 1 << 11
+
+_MOST_COMPARED, _ROWS_TO_COMPARE = 400, 1 << 12
+_ALIKE = 0.8  # the share of the rows in either of two boxes that are in both
 
 _binned: WeakKeyDictionary[Dataset, tuple[Binnings, Bins]] = WeakKeyDictionary()
 
@@ -103,6 +108,7 @@ def rank_views(
     label: Level | None = None,
     missed_by: Multibox | None = None,
     top: int | None = None,
+    distinct: bool = False,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[View]:
@@ -115,9 +121,11 @@ def rank_views(
     label : optional
         The class to find rectangles for. Otherwise every class but, where one is rare, the commonest.
     missed_by : Multibox, optional
-        Only the rows in none of its boxes count.
+        Only the rows in none of its boxes count, and its default, which they have already, is not sought.
     top : int, optional
         How many to give. Where pairs times rows pass four billion, a sample first picks the pairs to score.
+    distinct : bool
+        Leave out each view whose box tells nothing, or holds nearly the rows that a better one's does.
     n_jobs, progress
         As in `fit`.
 
@@ -130,7 +138,7 @@ def rank_views(
     if top is not None and top < 1:
         raise InputError(f"top is how many views to give, such as 10, not {top}.")
     data, threads = _dataset(X, y), count_threads(n_jobs)
-    sought = np.array(_sought_classes(data) if label is None else [data.outcome.code(label)])
+    sought = np.array(_sought_classes(data, missed_by) if label is None else [data.outcome.code(label)])
     if data not in _binned:
         _binned[data] = _bin_all(data, threads, stage(progress, 0, 0.2))
     binnings, bins = _binned[data]
@@ -152,19 +160,37 @@ def rank_views(
     scanner = _Scanner(binnings, bins, rows, sought, threads)
     scores, found = scanner.scan(pairs, stage(progress, start, 1))
 
-    best = np.argsort(-scores, kind="stable")[:top]
+    best = np.argsort(-scores, kind="stable")[: _MOST_COMPARED if distinct else top]
     names, classes = [binning.column.name for binning in binnings], data.labels.levels
     sides = scanner.ordered_bins()
     ranked = zip(*(each[best].tolist() for each in (*pairs, scores, found)), strict=True)
-    return [
+    views = [
         View(names[i], names[j], score, classes[code], (sides[code][i], sides[code][j], places))
         for i, j, score, (code, *places) in ranked
     ]
+    return list(islice(_distinct(views, data, missed_by), top)) if distinct else views
 
 
-def _sought_classes(data: Dataset) -> tuple[int, ...]:
-    """Every class, the rarest first; but where one is rare, nobody is looking for the commonest."""
+def _distinct(views: list[View], data: Dataset, missed_by: Multibox | None) -> Iterator[View]:
+    """One strong column would otherwise give the same box beside each of the others."""
+    some = data.take(draw_sample(data, _ROWS_TO_COMPARE, seed=0).rows)
+    if missed_by is not None:
+        some = some.take(missed_by.decide(some.table) < 0)
+    shown: list[cover.Bitsets] = []
+    for view in views:
+        if view.score:
+            rows = cover.inside([view.box], some.table)[0]
+            if all(cover.count(rows & other) <= _ALIKE * cover.count(rows | other) for other in shown):
+                shown.append(rows)
+                yield view
+
+
+def _sought_classes(data: Dataset, missed_by: Multibox | None) -> tuple[int, ...]:
+    """Every class, the rarest first; but not one that a row has by default, or would where one is rare."""
     rarest_first = data.outcome.held[::-1]
+    if missed_by is not None and missed_by.default is not None:
+        others = tuple(code for code in rarest_first if data.labels.levels[code] != missed_by.default)
+        return others or rarest_first
     return rarest_first[:-1] if data.outcome.has_rare_class else rarest_first
 
 
