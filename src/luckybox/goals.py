@@ -261,6 +261,13 @@ def answers(rules: Multibox, data: Dataset) -> NDArray[np.int32]:
     return answer_codes(rules, data).take(rules.decide(data.table))
 
 
+def confusion(rules: Multibox, data: Dataset) -> Floats:
+    """`[true class, answer]`: the weight of the rows, with the answers as `Payoffs` numbers them."""
+    n_classes = len(data.labels.levels)
+    cells = data.labels.codes.astype(np.intp) * (n_classes + 1) + answers(rules, data)
+    return np.bincount(cells, data.weights, n_classes * (n_classes + 1)).reshape(n_classes, -1).astype(np.float64)
+
+
 def answer_codes(rules: Multibox, data: Dataset) -> NDArray[np.int32]:
     """Each box's answer and then the default. A label that no row holds is as good as no answer."""
     code_of = data.labels.code_of

@@ -226,7 +226,7 @@ def test_kept_boxes_stay_and_the_limit_counts_only_new_ones():
     X, y, clean = naive.planted(10_000)
     keep = Multibox.from_sql("CASE WHEN x5 > 0.6001 AND x4 < 0.5001 THEN 1 ELSE 0 END")
     rules = search.fit(as_dataset(X, y), keep=keep, max_conditions=2)
-    assert rules.boxes[0] == keep.boxes[0]
+    assert rules.boxes[-1] == keep.boxes[0]
     assert (rules.classify(X) == clean).mean() > 0.99
 
 

@@ -179,11 +179,6 @@ class Analysis:
         """Whether `certify` counts rows that are not `visible`. Under a closed seal it must not."""
         return self.is_sample and not sealing.closed_seal(self.rules)
 
-    @property
-    def counted(self) -> Dataset | None:
-        """The rows that `certify` counts, unless it streams them."""
-        return None if self.counts_more else self.visible
-
     def certify(self) -> Certificate:
         """On every row that is not sealed. A huge table is streamed, which takes seconds."""
         if sealing.closed_seal(self.rules):
@@ -236,7 +231,7 @@ class Analysis:
             return goal, f"The goal is {goal}, as the rules remember."
         goal, why = default_goal(rows or self.visible)
         boxes = self.certify_visible().boxes if self.rules.boxes and not why else ()
-        if any((box.precision or 0) < 0.5 and (box.bits_earned or 0) > box.bits_cost for box in boxes):
+        if any((box.precision or 0) < 0.5 and box.is_real for box in boxes):
             goal = BalancedAccuracy()
             why = f"Accuracy would undo a box that is telling yet mostly wrong, so the goal is {goal}."
         return goal, why or f"The goal is {goal}."

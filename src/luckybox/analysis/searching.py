@@ -113,7 +113,7 @@ class _Reading:
             remarks = (f"The search read every row, with no reserve: {reason}.",) if share else ()
             return _Reading(analysis, visible, options, remarks=remarks)
 
-        counted = None if share == 0 else analysis.counted
+        counted = None if share == 0 else analysis.rows.counted(rules)
         sample = rules.origin.sample if analysis.is_sample else None
         whole = counted and Reserve(counted)
         if not whole or not (split := whole.split(share, sample)):

@@ -85,15 +85,18 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`groups` names what rows have in common, such as a customer, for the certificate to allow for."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, independent: bool = False) -> Self:
+        """`groups` names what rows have in common, such as a customer, for the certificate to allow for.
+
+        `independent` is your word that the rows are independent, even where they look copied or in sequence.
+        """
         require_same_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
         if isinstance(X, Table):
             self.n_features_in_, self.feature_names_in_ = len(X.names), np.array(X.names, dtype=object)
         y = _checked_labels(y)
-        data = as_dataset(X, y, sample_weight=sample_weight, groups=groups)
+        data = as_dataset(X, y, sample_weight=sample_weight, groups=groups, independent=independent)
         _check_classes(data)
         data, goal = screen(data), self._goal()
         limits: dict[str, Any] = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from luckybox.goals import Accuracy, Goal, Recall, answers
+from luckybox.goals import Accuracy, Goal, Recall, answers, confusion
 from luckybox.rules import Multibox
 from luckybox.search.fitting import ListSearch, fit
 from luckybox.search.jit import Progress, count_threads, spread
@@ -141,7 +141,7 @@ def _base_rate(data: Dataset, label: Level) -> float:
 
 def _point(rules: Multibox, data: Dataset, label: Level, goal: Goal) -> Point:
     code = data.outcome.code(label)
-    counts = data.outcome.sums(answers(rules, data), len(data.outcome.classes) + 1).T  # [class, answer]
+    counts = confusion(rules, data)
     answered, hits = counts[:, :-1].sum(), counts[code, code]
     return Point(
         rules,

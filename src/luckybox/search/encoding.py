@@ -65,7 +65,7 @@ class RowPayoffs:
 
 
 def real_rows(
-    data: Dataset, sample: SearchSample, bins: Bins, payoffs: Payoffs, keep: Multibox | None, on_top: bool
+    data: Dataset, sample: SearchSample, bins: Bins, payoffs: Payoffs, keep: Multibox | None, on_top: bool = False
 ) -> RowPayoffs:
     """With boxes to `keep`, giving a row no answer leaves it with theirs.
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from luckybox.certificate.price import Pricer
 from luckybox.errors import InputError
-from luckybox.goals import Accuracy, Goal, Payoffs, answers
+from luckybox.goals import Accuracy, Goal, Payoffs, confusion
 from luckybox.rules import Multibox
 from luckybox.search import walk
 from luckybox.search.binning import bin_sample, cuts_by_name
@@ -107,7 +107,7 @@ def with_default(rules: Multibox, data: Dataset, goal: Goal) -> Multibox:
     defaults, no_answer = goal.payoffs(data).defaults, len(data.outcome.classes)
     if defaults[0] == no_answer:
         return rules
-    missed = data.outcome.sums(answers(rules, data), no_answer + 1)[no_answer]
+    missed = confusion(rules, data)[:, no_answer]
     return replace(rules, default=data.outcome.classes[max(defaults, key=missed.__getitem__)])
 
 
