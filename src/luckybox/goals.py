@@ -265,7 +265,11 @@ def confusion(rules: Multibox, data: Dataset) -> Floats:
     """`[true class, answer]`: the weight of the rows, with the answers as `Payoffs` numbers them."""
     n_classes = len(data.labels.levels)
     cells = data.labels.codes.astype(np.intp) * (n_classes + 1) + answers(rules, data)
-    return np.bincount(cells, data.weights, n_classes * (n_classes + 1)).reshape(n_classes, -1).astype(np.float64)
+    return (
+        np.bincount(cells, data.weights, n_classes * (n_classes + 1))
+        .reshape(n_classes, -1)
+        .astype(np.float64)
+    )
 
 
 def answer_codes(rules: Multibox, data: Dataset) -> NDArray[np.int32]:

@@ -85,7 +85,9 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, independent: bool = False) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, independent: bool = False
+    ) -> Self:
         """`groups` names what rows have in common, such as a customer, for the certificate to allow for.
 
         `independent` is your word that the rows are independent, even where they look copied or in sequence.

@@ -65,7 +65,12 @@ class RowPayoffs:
 
 
 def real_rows(
-    data: Dataset, sample: SearchSample, bins: Bins, payoffs: Payoffs, keep: Multibox | None, on_top: bool = False
+    data: Dataset,
+    sample: SearchSample,
+    bins: Bins,
+    payoffs: Payoffs,
+    keep: Multibox | None,
+    on_top: bool = False,
 ) -> RowPayoffs:
     """With boxes to `keep`, giving a row no answer leaves it with theirs.
 
