@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 import uvicorn
-from luckybox.analysis import Analysis
 from playwright.sync_api import expect
 
+from luckybox.analysis import Analysis
 from luckybox.studio import serving
 from luckybox.studio.protocol import Studio
 from luckybox.studio.serving import make_app
@@ -21,9 +21,9 @@ expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
-def served(workspace):
+def served(workspace, port=0):
     """The workspace's link, served from this process."""
-    with serving.listen(0) as listener:
+    with serving.listen(port) as listener:
         app = make_app(workspace, "secret")
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none"))
         thread = threading.Thread(target=server.run, args=[[listener]])

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from luckybox import Multibox
-from tests.studio.driving import Driver, command
+from tests.studio.driving import Client, Driver, command, served
 
 
 def n_boxes(path):
@@ -77,3 +77,51 @@ def test_two_tabs_never_overwrite_each_other_silently(studio, path):
     other.saved()
     assert n_boxes(path) == 1
     other.page.close()
+
+
+def test_two_tabs_closed_while_the_server_is_down_both_keep_their_edits(page, data, path):
+    with served(Client.of(data, path).studio.workspace) as url:
+        tabs = [Driver.open(page.context.new_page(), url) for _ in range(2)]
+        tabs[0].draw((0.1, 0.1), (0.3, 0.3))
+        tabs[1].layers.locator(".summary").click()
+    tabs[0].drag((0.4, 0.4), (0.6, 0.6))
+    tabs[1].page.keyboard.press("Delete")
+    tabs[1].drag((0.7, 0.7), (0.9, 0.9))
+    for tab in tabs:
+        expect(tab.page.get_by_test_id("status")).to_contain_text("not saved yet")
+        tab.page.close()
+
+    with served(Client.of(data, path).studio.workspace, urlsplit(url).port):
+        studio = Driver.open(page, url)
+        expect(studio.page.get_by_test_id("status")).to_have_text("1 not saved yet")
+        assert n_boxes(path) == 3
+        # The offer outlives another notice, and the page too.
+        studio.button("Copy SQL").click()
+        expect(page.locator(".notice")).to_have_count(2)
+        page.reload()
+        studio.button("Make it anyway").click()
+        studio.saved()
+        assert n_boxes(path) == 2
+        assert not [key for key in page.evaluate("Object.keys(localStorage)") if "unsent" in key]
+
+
+def test_back_and_a_restored_tab_show_the_rules_as_they_are_now(studio, path):
+    url = studio.page.url
+    studio.draw((0.1, 0.1), (0.3, 0.3))
+    studio.page.goto("about:blank")
+    other = Driver.open(studio.page.context.new_page(), url)
+    other.draw((0.4, 0.4), (0.6, 0.6))
+    other.page.close()
+    # A restored tab is loaded as Back loads one: from whatever the browser has stored, unchecked.
+    assert studio.page.go_back().headers["cache-control"] == "no-store"
+    expect(studio.layers).to_have_count(2)
+    studio.draw((0.7, 0.7), (0.9, 0.9))
+    assert n_boxes(path) == 3
+
+
+def test_a_deleted_rule_file_is_written_again(data, path):
+    client = Client.of(data, path)
+    client.edit("paste", sql="a > 7")
+    path.unlink()
+    assert client.ask("poll", revision=client.state["revision"]) == {}
+    assert n_boxes(path) == 1

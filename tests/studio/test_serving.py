@@ -1,8 +1,8 @@
 import httpx
 import pytest
-from luckybox.analysis import Analysis
 
 from luckybox import Multibox
+from luckybox.analysis import Analysis
 from luckybox.studio import serving
 from luckybox.studio.workspace import Workspace
 from tests.studio.driving import served

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from luckybox.analysis import Analysis
 
 from luckybox import InputError, Multibox, certify
+from luckybox.analysis import Analysis
 from luckybox.table import prepare
 from luckybox.table.shuffle import sealed_rows
 from tests.studio.driving import Client

@@ -35,6 +35,8 @@ _SAMPLE = 1 << 14
 _MOST_LEVELS = 40
 _MOST_WHOLE_BANDS = 120
 _WIDEST_BAND = 0.25
+_PILE = 0.008
+"""The least share of the rows that makes a repeated value stand out."""
 
 
 def class_colours(labels: Categories) -> list[str]:
@@ -53,6 +55,8 @@ class Axis:
     whole: bool = False
     codes: tuple[int, ...] = ()
     """The category in each band. Any others share one more band at the end."""
+    piles: tuple[float, ...] = ()
+    """Values that many rows share, with a band or not. An edge never snaps across one."""
 
     def bands(self, cells: NDArray) -> tuple[Floats, Floats]:
         """Where each value, or category's code, starts and ends. Beyond the stops it lies in the margin."""
@@ -84,6 +88,8 @@ class Axis:
             "whole": self.whole,
             "zoned": isinstance(column, Dates) and column.zoned,
             "levels": [column.levels[code] for code in self.codes] if isinstance(column, Categories) else [],
+            "rows": column.counts[list(self.codes)].tolist() if isinstance(column, Categories) else [],
+            "piles": list(self.piles),
         }
 
 
@@ -119,7 +125,8 @@ def make_axis(column: Column, scale: Scale, labels: Categories, named: Sequence[
     else:
         stops = _log_stops(sample.values) if scale == "log" else np.array([low, high])
         widths, gaps = np.zeros(len(stops)), np.ones(len(stops) - 1)
-    return Axis(column, scale, stops, *_lay_out(widths, gaps, has_missing), whole=whole)
+    piles = tuple(sample.values[sample.repeated & (sample.masses >= _PILE)].tolist())
+    return Axis(column, scale, stops, *_lay_out(widths, gaps, has_missing), whole=whole, piles=piles)
 
 
 def _of_categories(column: Categories, labels: Categories, named: Sequence[int]) -> Axis:
@@ -197,7 +204,7 @@ def _quantile_stops(sample: _Distinct) -> tuple[Floats, Floats, Floats]:
     shares = np.concatenate([np.linspace(0, 1, 65), [0.002, 0.005, 0.995, 0.998]])
     chosen = np.unique([*np.searchsorted(through, shares).clip(max=last), last])
     own = sample.masses[chosen]
-    widths = np.where(sample.repeated[chosen] & (own >= 0.008), own, 0.0)
+    widths = np.where(sample.repeated[chosen] & (own >= _PILE), own, 0.0)
     rest = (own - widths) / 2
     gaps = (np.diff(through[chosen]) - own[1:]).clip(min=0) + rest[1:] + rest[:-1] + 0.002
     # One value in nine rows out of ten must still leave room for the others.

@@ -7,7 +7,7 @@ from luckybox.rules import Box, Multibox, rule_file
 from luckybox.studio import Json
 from luckybox.studio.edits import GOAL_SHARES
 from luckybox.studio.workspace import Snapshot, Workspace
-from luckybox.table import Categories
+from luckybox.table import Categories, Table
 from luckybox.words import counted, percent, percent_up
 
 
@@ -33,6 +33,7 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
         "layers": [
             describe_box(layer.box, data.labels)
             | {"id": layer.id, "hidden": layer.hidden, "locked": layer.locked}
+            | {"warning": _unknown_values(layer.box, data.table)}
             | numbered.get(layer.id, {"number": None, "figures": None})
             for layer in draft.layers
         ],
@@ -79,6 +80,16 @@ def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
         (f"Right when it says {rarest.label!r}", percent(n_right / n_flagged if n_flagged else None)),
         ("Verdict", certificate.judgement),
     ]
+
+
+def _unknown_values(box: Box, table: Table) -> str | None:
+    """A listed category that no row has is most likely mistyped, though it may only be rare."""
+    for each in box.conditions:
+        if each.is_set and each.column in table and isinstance(column := table[each.column], Categories):
+            for level in each.value:
+                if level not in column.code_of:
+                    return f"No row here has {each.column} = {level!r}."
+    return None
 
 
 def _certificate(certificate: Certificate) -> Json:

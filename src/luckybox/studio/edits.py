@@ -5,10 +5,10 @@ from functools import partialmethod
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field, validate_call
 
 from luckybox import goals
-from luckybox.certificate import Certificate
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox, rule_file
 from luckybox.rules.rule_file import SavedCondition
@@ -41,17 +41,17 @@ class _Editor:
     def add(
         self, layer: Annotated[str, Field(max_length=40)], conditions: list[SavedCondition], label: int = 0
     ) -> Draft:
-        """A new box on top. `label` is the page's guess, which `relabelled` then corrects."""
+        """A new box on top. `label` is only what the page shows meanwhile."""
         if any(each.id == layer for each in self.draft.layers):
             raise InputError("That box has been added already.")
         box = Box(label_at(self.data, label), [each.parsed() for each in conditions])
-        return replace(self.draft, layers=(*self.draft.layers, Layer(box, layer)))
+        return self._enriching(replace(self.draft, layers=(*self.draft.layers, Layer(box, layer))), layer)
 
     @validate_call
-    def reshape(self, layer: str, conditions: list[SavedCondition]) -> Draft:
-        return _with_box(
-            self.draft, self.draft.unlocked(layer), conditions=[each.parsed() for each in conditions]
-        )
+    def reshape(self, layer: str, conditions: list[SavedCondition], relabel: bool = False) -> Draft:
+        parsed = [each.parsed() for each in conditions]
+        draft = _with_box(self.draft, self.draft.unlocked(layer), conditions=parsed)
+        return self._enriching(draft, layer) if relabel else draft
 
     @validate_call
     def relabel(self, layer: str, label: int) -> Draft:
@@ -74,7 +74,7 @@ class _Editor:
     @validate_call
     def reorder(self, layer: str, place: Annotated[int, Field(ge=0)]) -> Draft:
         others = [each for each in self.draft.layers if each.id != layer]
-        others.insert(place, self.draft.layer(layer))
+        others.insert(place, self.draft.unlocked(layer))
         return replace(self.draft, layers=tuple(others))
 
     @validate_call
@@ -113,17 +113,30 @@ class _Editor:
 
     @validate_call
     def paste(self, sql: str, dialect: str = "duckdb", replace: bool = False) -> Draft:
-        pasted = _in_classes(Multibox.from_sql(sql, dialect), self.data)
+        pasted, default = Multibox.from_sql(sql, dialect), self.draft.default
         kept = [] if replace else self.draft.rules.boxes
-        default = self.draft.default if kept and pasted.default is None else pasted.default
+        is_condition = all(isinstance(answer, bool) for answer in pasted.answers)
+        if is_condition and not any(answer in self.data.labels.code_of for answer in pasted.answers):
+            pasted = _against(self.data.outcome.commonest if replace else default, pasted, self.data)
+        _require_classes(pasted, self.data)
+        # Otherwise stays, unless this is a whole first list, or a first box that would change nothing.
+        if not kept and (replace or not is_condition or default in pasted.answers[:-1]):
+            default = pasted.default
         return _replacing(self.draft, Multibox([*kept, *pasted.boxes], default, self.draft.derived))
 
+    def _enriching(self, draft: Draft, layer: str) -> Draft:
+        """The box takes the label that it most enriches, or the rarest if it decides no row."""
+        totals = self.data.labels.counts
+        lifts = (decided(draft, layer, self.data) + 1e-9) / np.where(totals > 0, totals, np.inf)
+        return _with_box(draft, draft.layer(layer), label=label_at(self.data, int(lifts.argmax())))
 
-def relabelled(draft: Draft, certificate: Certificate) -> Draft:
-    """The top box takes the label that it most enriches."""
-    totals = np.array([each.rows or np.inf for each in certificate.classes])
-    best = certificate.classes[((np.array(certificate.boxes[-1].class_rows) + 1e-9) / totals).argmax()]
-    return _with_box(draft, draft.layers[-1], label=best.label)
+
+def decided(draft: Draft, layer: str, data: Dataset) -> NDArray[np.intp]:
+    """The rows of each class that a box decides: its own, less those of the boxes above it."""
+    own = draft.layer(layer)
+    above = [each.box for each in draft.layers[draft.layers.index(own) + 1 :] if not each.hidden]
+    rows = Multibox([own.box, *above], derived=draft.derived).decide(data.table) == 0
+    return np.bincount(data.labels.codes.compress(rows), minlength=len(data.labels.levels))
 
 
 def label_at(data: Dataset, index: int) -> Level:
@@ -143,14 +156,16 @@ def _replacing(draft: Draft, rules: Multibox) -> Draft:
     return draft.adopting(rules)
 
 
-def _in_classes(rules: Multibox, data: Dataset) -> Multibox:
-    """A bare condition answers true or false. Where those are not classes, it is a box for the rarest."""
-    labels = data.labels
-    if all(isinstance(answer, bool) and answer not in labels.code_of for answer in rules.answers):
-        names = {True: data.outcome.rarest, False: data.outcome.commonest}
-        return Multibox([replace(box, label=names[bool(box.label)]) for box in rules.boxes], names[False])
+def _against(default: Level | None, condition: Multibox, data: Dataset) -> Multibox:
+    """A condition's true and false, as classes: the rarest, unless Otherwise says that, and Otherwise."""
+    label = data.outcome.commonest if default == data.outcome.rarest else data.outcome.rarest
+    rest = data.outcome.commonest if default is None else default
+    boxes = [replace(box, label=label if box.label else rest) for box in condition.boxes]
+    return replace(condition, boxes=boxes, default=label if condition.default else rest)
+
+
+def _require_classes(rules: Multibox, data: Dataset) -> None:
     for answer in rules.answers:
-        if answer is not None and answer not in labels.code_of:
-            known = ", ".join(map(repr, labels.levels[:5]))
+        if answer is not None and answer not in data.labels.code_of:
+            known = ", ".join(map(repr, data.labels.levels[:5]))
             raise InputError(f"The SQL answers {answer!r}, but the labels are {known}; spell them alike.")
-    return rules

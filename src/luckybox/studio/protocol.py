@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, ValidationError, validate_call
 
 from luckybox.errors import InputError
+from luckybox.rules import Multibox, rule_file
 from luckybox.studio import Json
 from luckybox.studio.advisor import Question, advise, best_views
 from luckybox.studio.describe import describe
@@ -21,7 +22,9 @@ Positive = Annotated[float, Field(gt=0, le=100)]
 Share = Annotated[float, Field(ge=-1, le=2)]
 EditId = Annotated[str, Field(min_length=1, max_length=40)]
 
-_Quick = Literal["hello", "poll", "edit", "scene", "keep view", "box rows", "point", "levels", "sql"]
+_Quick = Literal[
+    "hello", "poll", "edit", "preview", "scene", "keep view", "box rows", "point", "levels", "sql"
+]
 _Long = Literal["report", "count all", "views", "ask"]
 
 
@@ -34,7 +37,9 @@ class _Request(BaseModel, extra="allow"):
 class Studio:
     """A workspace with the means to look at it and to ask the search about it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, earlier: Multibox | None = None) -> None:
+        """`earlier` is a drawing to offer back, until the first edit."""
+        self._earlier = earlier
         self.workspace, self._jobs, self._lock = workspace, Jobs(), threading.Lock()
         self._viewer = lru_cache(maxsize=1)(Viewer)  # opening a seal changes the rows
 
@@ -64,7 +69,11 @@ class Studio:
         view = self.workspace.setting("view")
         if not view or any(name and name not in viewer.data.table for name in (view["x"], view["y"])):
             view = viewer.first_view(snapshot).model_dump()
-        return self._state(snapshot) | {"view": view, "dialects": list(DIALECTS)}
+        earlier = self._earlier and {
+            "boxes": len(self._earlier.boxes),
+            "rules": rule_file.to_json(self._earlier),
+        }
+        return self._state(snapshot) | {"view": view, "dialects": list(DIALECTS), "earlier": earlier}
 
     @validate_call
     def poll(self, revision: str) -> Json:
@@ -74,6 +83,13 @@ class Studio:
     @validate_call
     def edit(self, id: EditId, after: str, edit: Edit) -> Json:
         return self._state(self.workspace.edit(edit, id, after))
+
+    @validate_call
+    def preview(self, edit: Edit, layer: str, shuffle: int = 0) -> Json:
+        if edit.action not in ("add", "reshape"):
+            raise InputError("Only a drag has a preview.")
+        snapshot, viewer = self._look()
+        return viewer.preview(snapshot, edit, layer, shuffle)
 
     @validate_call
     def scene(self, view: Viewport) -> Json:

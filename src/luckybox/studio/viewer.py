@@ -12,6 +12,7 @@ from luckybox.report.axis import Scale
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
 from luckybox.studio import Json, Message
+from luckybox.studio.edits import Edit, decided
 from luckybox.studio.pixels import Span
 from luckybox.studio.scene import WHOLE, Mask, Scenes
 from luckybox.studio.workspace import Snapshot
@@ -60,6 +61,15 @@ class Viewer:
     def scene(self, snapshot: Snapshot, view: Viewport) -> Json:
         codes = self._codes(view.shuffle) if view.shuffle else None
         return self.scenes.draw(view.x, view.y, view.scales, view.window, self._shown(snapshot, view), codes)
+
+    def preview(self, snapshot: Snapshot, edit: Edit, layer: str, shuffle: int) -> Json:
+        """What `edit` would make of a box, found by making it on a draft that is then thrown away."""
+        data = self.data
+        if shuffle:
+            data = replace(data, labels=replace(data.labels, codes=self._codes(shuffle)))
+        draft = edit.apply(replace(snapshot.draft, derived=None), data)  # `data` has those columns
+        label = data.labels.code_of.get(draft.layer(layer).box.label, -1)
+        return {"label": label, "counts": decided(draft, layer, data).tolist()}
 
     def first_view(self, snapshot: Snapshot) -> Viewport:
         """The top box's columns, or else those that say most about the label, each by itself.

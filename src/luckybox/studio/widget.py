@@ -4,16 +4,24 @@ import os
 from collections.abc import Collection
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 import anywidget
+import numpy as np
 import traitlets
 
 from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate
+from luckybox.guards.seal import closed_seal
 from luckybox.rules import Multibox
 from luckybox.studio import STATIC, Json
 from luckybox.studio.protocol import Studio
-from luckybox.studio.workspace import Workspace, existing_rules
+from luckybox.studio.workspace import Snapshot, Workspace, existing_rules
+from luckybox.table import Categories
+
+_drawings: dict[str, tuple[Categories, Multibox]] = {}
+"""What each widget with no rule file holds, and on which labels, newest last. A rerun cell offers it back."""
+_widgets: WeakSet["StudioWidget"] = WeakSet()
 
 
 class StudioWidget(anywidget.AnyWidget):
@@ -21,27 +29,57 @@ class StudioWidget(anywidget.AnyWidget):
 
     _esm = (STATIC / "loader.js").read_text(encoding="utf-8")
     _sources = traitlets.Dict().tag(sync=True)
+    _has_file = traitlets.Bool().tag(sync=True)
     revision = traitlets.Unicode().tag(sync=True)
     """The page sets it after each edit: `observe(callback, "revision")` fires, and marimo reruns cells."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(_sources=_sources(), revision=workspace.snapshot().revision)
-        self._studio = Studio(workspace)
+        super().__init__(
+            _sources=_sources(), _has_file=bool(workspace.path), revision=workspace.snapshot().revision
+        )
+        self._workspace = workspace
+        self._studio = Studio(workspace, None if workspace.path else _earlier_drawing(workspace.snapshot()))
         self.on_msg(self._on_request)
+        _widgets.add(self)
 
     @property
     def multibox(self) -> Multibox:
         """The rules as they are now."""
-        return self._studio.workspace.snapshot().rules
+        return self._workspace.refresh().rules
 
     @property
     def certificate(self) -> Certificate:
         """Their certificate: the one from the sealed rows, if those were opened for these very rules."""
-        snapshot = self._studio.workspace.snapshot()
+        snapshot = self._workspace.refresh()
         return snapshot.analysis.sealed_certificate or snapshot.certificate
 
     def _on_request(self, _: Any, message: Json, buffers: Any) -> None:
+        workspace, before = self._workspace, self._workspace.snapshot()
         self.send({"id": message["id"], "reply": self._studio.answer(message["request"])})
+        snapshot = workspace.snapshot()
+        if snapshot.revision == before.revision:
+            return
+        if workspace.path is None:
+            _drawings.pop(workspace.id, None)
+            _drawings[workspace.id] = snapshot.data.labels, snapshot.rules
+        for other in _widgets:
+            if other is not self and other.comm and other._workspace.id == workspace.id:
+                other.send({"changed": True})
+
+
+def _earlier_drawing(snapshot: Snapshot) -> Multibox | None:
+    """The newest that fits this table, and by preference one made on these very labels."""
+    labels, table, seal = snapshot.data.labels, snapshot.data.table, closed_seal(snapshot.rules)
+    fitting = [
+        (np.array_equal(drawn_on.codes, labels.codes), rules)
+        for drawn_on, rules in reversed(_drawings.values())
+        if rules.boxes
+        and (drawn_on.name, drawn_on.levels) == (labels.name, labels.levels)
+        and all(name in table for name in rules.columns)
+        and seal in (None, closed_seal(rules))  # any other drawing may have seen the rows now sealed
+    ]
+    _, rules = max(fitting, key=lambda each: each[0], default=(False, None))
+    return None if rules == snapshot.rules else rules
 
 
 def draw(

@@ -14,7 +14,7 @@ from luckybox.certificate import Certificate
 from luckybox.errors import InputError
 from luckybox.guards.seal import closed_seal
 from luckybox.rules import Multibox, rule_file
-from luckybox.studio.edits import Edit, relabelled
+from luckybox.studio.edits import Edit
 from luckybox.studio.history import Draft, History
 from luckybox.table import Dataset
 from luckybox.versioned_json import read_text
@@ -155,8 +155,6 @@ class Workspace:
             draft = self._history.move(-1 if edit.action == "undo" else 1)
         else:
             draft = edit.apply(before.draft, before.data)
-            if edit.action == "add":
-                draft = relabelled(draft, self._certify(before.analysis.with_boxes(draft.rules)))
             if repr(draft) != repr(before.draft):  # equality would overlook a box's name
                 self._history.record(edit.action, draft)
         return self._certified(draft, before.analysis)

@@ -14,7 +14,7 @@ import { dock } from "./panels/dock.js";
 import { gallery } from "./panels/gallery.js";
 import { header } from "./panels/header.js";
 import { layersPanel } from "./panels/layers.js";
-import { dialog, toast } from "./panels/notices.js";
+import { dialog, earlierDrawing, toast } from "./panels/notices.js";
 import { proposalCard } from "./panels/proposal.js";
 import { searchPanel } from "./panels/search.js";
 import { sqlPanel } from "./panels/sql.js";
@@ -47,8 +47,9 @@ export async function mount(root, line) {
   const fetchWhatChanged = fetcher(session);
   const host = document.createElement("div");
   const plot = new Plot(host, {
-    onDraw: (conditions, label) => session.draw(conditions, label),
-    onReshape: (layer, conditions) => session.edit({ action: "reshape", layer, conditions }),
+    onDraw: (conditions, label, byKey) => session.draw(conditions, label, byKey),
+    onReshape: (id, conditions) => session.edit(session.dragEdit(id, conditions)),
+    preview: ({ id, conditions }) => session.preview(id, conditions),
     onSelect: (id) => session.view.within || session.select(id),
     onZoom: (window) => session.look({ window }),
     onPoint: (point, reach) => session.inspect(point, reach),
@@ -107,7 +108,7 @@ function layout(session, slot) {
         h(".panel", { role: "tabpanel", key: session.tab }, proposalCard(session), panel(session)),
       ),
     ),
-    h(".notices", {}, session.link.notices(), toast(session)),
+    h(".notices", {}, session.link.notices(), earlierDrawing(session), toast(session)),
     dialog(session),
   );
 }
@@ -123,7 +124,7 @@ function plotBoxes({ layers, view, proposedBoxes, advice }) {
     ...own.map((layer) => ({
       ...layer,
       title: `${layer.number ? `Box ${layer.number}: ` : ""}${layer.name || layer.says}`,
-      hollow: layer.id === view.within || view.shuffle > 0,
+      refining: layer.id === view.within,
     })),
     ...proposedBoxes.map((box, i) => ({ ...box, id: `ghost ${i}`, title: `${box.says}?`, ghost: true })),
   ];

@@ -3,8 +3,8 @@
  * @import { Session } from "./session.js"
  */
 
+import { Follower } from "./follower.js";
 import { sleep } from "./link.js";
-import { Follower } from "./requests.js";
 
 /** Long work waits for a pause in the editing, which it would otherwise compete with. */
 const EDITING_PAUSE_MS = 350;
@@ -58,10 +58,11 @@ export function fetcher(session) {
       if (isNewest()) session.update({ boxRows: "error" in reply ? null : reply.rows });
     });
 
-    sql.follow(tab === "sql" && [state.revision, dialect], async () => {
-      if (tab !== "sql") return;
-      const reply = await link.request({ kind: "sql", dialect });
-      session.update({ sql: "error" in reply ? reply.error : reply.text });
+    // It is fetched even while it is out of sight, so that it can still be copied if Python goes away.
+    sql.follow([state.revision, dialect, tab === "sql"], async (isNewest) => {
+      if (tab !== "sql") await sleep(EDITING_PAUSE_MS);
+      const reply = isNewest() && (await link.request({ kind: "sql", dialect }));
+      if (reply) session.update({ sql: { ...reply, revision: state.revision, dialect } });
     });
 
     fullCount.follow(state.counting && state.revision, async (isNewest) => {

@@ -14,8 +14,12 @@ import { newId } from "./link.js";
  * @property {(event: string, listener: (message: any) => void) => void} on
  */
 
-/** An edit is sent again sooner, since only an edit is safe to repeat and must not be lost. */
+/** A silent kernel is soon reported. A request that is not an edit may be long work, and is not repeated as soon. */
 const PATIENCE_MS = { edit: 4000, other: 30_000 };
+const BUSY = "The kernel is busy or has stopped. Edits wait here, unsaved, until it answers.";
+const GONE =
+  "Disconnected: the kernel has restarted or stopped, so nothing is being saved. " +
+  "Copy SQL still gives the rules as they were. Run the cell again to go on.";
 
 /** @param {Model} model @param {HTMLElement} cell @param {string} css */
 export function show(model, cell, css) {
@@ -37,24 +41,57 @@ export function show(model, cell, css) {
   new MutationObserver(() => setTimeout(followTheme, 300)).observe(document.body, { attributes: true });
   new IntersectionObserver(followTheme).observe(host);
 
+  mount(root, overKernel(model, root));
+}
+
+/** @param {Model} model @param {HTMLElement} root @returns {import("./link.js").Line} */
+function overKernel(model, root) {
   /** @type {Map<string, (reply: unknown) => void>} */
   const waiting = new Map();
-  model.on("msg:custom", ({ id, reply }) => {
+  let check = () => {};
+  let gone = false;
+  model.on("msg:custom", ({ id, reply, changed }) => {
+    gone = false;
+    if (changed) return check();
     waiting.get(id)?.(reply);
     if (!reply.state || reply.state.revision === model.get("revision")) return;
     model.set("revision", reply.state.revision);
     model.save_changes();
   });
-  mount(root, {
+  // Jupyter announces both the loss of the channel and its return alike. Any reply shows that it is the return.
+  for (const event of ["comm_live_update", "comm:close"])
+    model.on(event, () => {
+      gone = true;
+      for (const answer of waiting.values()) answer(null);
+      check();
+    });
+  return {
     send(request) {
       const id = newId();
       return new Promise((resolve, reject) => {
-        waiting.set(id, resolve);
-        setTimeout(reject, PATIENCE_MS[request.kind === "edit" ? "edit" : "other"]);
+        waiting.set(id, (reply) => (reply ? resolve(reply) : reject()));
+        setTimeout(reject, gone ? 1000 : PATIENCE_MS[request.kind === "edit" ? "edit" : "other"]);
         model.send({ id, request });
       }).finally(() => waiting.delete(id));
     },
-    watch: (check) => model.on("change:revision", check),
-    lostText: "The kernel is busy or has stopped.",
-  });
+    // A timer would keep the kernel busy, so the rule file is looked at when the user comes to the widget.
+    watch(poll) {
+      check = poll;
+      model.on("change:revision", poll);
+      root.addEventListener("pointerenter", poll);
+    },
+    get lostText() {
+      return gone ? GONE : BUSY;
+    },
+    storage: model.get("_has_file") ? browserStorage() : undefined,
+  };
+}
+
+/** A notebook that shows its outputs in sandboxed frames has none. */
+function browserStorage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
 }

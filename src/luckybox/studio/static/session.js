@@ -38,10 +38,15 @@ export class Session {
   /** Which of the advice's proposals is on show. */
   choice = 0;
   form = { label: 0, size: 10 };
-  /** A condition that is being typed and is not yet part of the selected box. @type {Condition | null} */
-  newCondition = null;
+  /** A condition of the selected box that has no value yet, and so is not saved. @type {{ place: number, condition: Condition } | null} */
+  unfinished = null;
+  /** By place in the selected box, conditions as they were before they became tests for missing. @type {Map<number, Condition>} */
+  setAside = new Map();
+  /** A box made with a key starts in the middle, so its label follows it until the user chooses one or leaves it. @type {string | null} */
+  placing = null;
   /** @type {Map<string, Level[]>} */ levels = new Map();
-  sql = "";
+  /** The latest SQL that Python has sent. @type {{ text?: string, error?: string, revision: string, dialect: string } | null} */
+  sql = null;
   dialect = "duckdb";
   pasted = "";
   columnFilter = "";
@@ -52,10 +57,11 @@ export class Session {
   #scheduled = false;
 
   /** @param {Line} line @param {Hello} hello @param {() => void} onChange */
-  constructor(line, { state, view, dialects }, onChange) {
+  constructor(line, { state, view, dialects, earlier }, onChange) {
     this.state = state;
     this.view = view;
     this.dialects = dialects;
+    this.earlier = state.undo || state.redo ? null : earlier;
     this.form.label = state.goal.label ?? state.rarest;
     this.#onChange = onChange;
     this.link = new StudioLink(line, {
@@ -106,7 +112,12 @@ export class Session {
 
   /** @param {Edit} edit */
   edit(edit) {
-    this.update({ point: null });
+    if (this.view.shuffle && ["add", "reshape", "relabel"].includes(edit.action)) {
+      this.say({ text: "These labels are shuffled, so whatever that box caught was luck. It was not kept." });
+      return Promise.resolve(false);
+    }
+    this.update({ point: null, placing: edit.action === "relabel" ? null : this.placing });
+    if (edit.action === "reshape") this.update({ wantsBestView: false });
     return this.link.edit(edit);
   }
 
@@ -115,21 +126,32 @@ export class Session {
     if (this.layer) this.edit({ action, layer: this.layer.id, ...more });
   }
 
-  /** A rectangle is a new box, or else more conditions for the box being refined. @param {Condition[]} conditions @param {number} label */
-  draw(conditions, label) {
-    const { x, y, within, shuffle } = this.view;
-    const refined = this.layers.find(({ id }) => id === within);
-    if (shuffle)
-      this.say({ text: "These labels are shuffled, so whatever that box caught was luck. It was not kept." });
-    else if (refined) {
-      const elsewhere = refined.conditions.filter(({ column }) => column !== x && column !== y);
-      this.edit({ action: "reshape", layer: refined.id, conditions: [...elsewhere, ...conditions] });
-      this.update({ wantsBestView: false });
-    } else {
-      const layer = newId();
-      this.edit({ action: "add", layer, conditions, label });
-      this.select(layer);
-    }
+  /** The edit that a drag on a box makes, or one that draws a box if there is no id. @param {string} id @param {Condition[]} conditions @returns {Edit & { layer: string }} */
+  dragEdit(id, conditions) {
+    if (!id) return { action: "add", layer: newId(), conditions };
+    return { action: "reshape", layer: id, conditions, relabel: id === this.placing };
+  }
+
+  /** Python's count of that edit, which it tries and does not keep. @param {string} id @param {Condition[]} conditions */
+  async preview(id, conditions) {
+    await this.link.settled();
+    const edit = this.dragEdit(id, conditions);
+    const reply = await this.link.request({
+      kind: "preview",
+      edit,
+      layer: edit.layer,
+      shuffle: this.view.shuffle,
+    });
+    return "error" in reply ? null : reply;
+  }
+
+  /** @param {Condition[]} conditions @param {number} label to show until Python answers @param {boolean} byKey */
+  draw(conditions, label, byKey) {
+    const edit = this.dragEdit("", conditions);
+    this.edit({ ...edit, label });
+    if (this.view.shuffle) return;
+    this.select(edit.layer);
+    this.update({ placing: byKey ? edit.layer : null });
   }
 
   /** @param {string | null} id */
@@ -140,7 +162,9 @@ export class Session {
       selected: id,
       boxRows: null,
       point: null,
-      newCondition: null,
+      unfinished: null,
+      setAside: new Map(),
+      placing: null,
       tab: id ? "boxes" : this.tab,
     });
   }
@@ -231,7 +255,14 @@ export class Session {
     return this.proposal?.boxes.filter(({ digest }) => !own.has(digest)) ?? [];
   }
 
+  /** Whether the proposal leaves out a locked box, and so cannot be accepted. */
+  get dropsLocked() {
+    const kept = new Set(this.proposal?.boxes.map(({ digest }) => digest));
+    return this.layers.some(({ locked, hidden, digest }) => locked && !hidden && !kept.has(digest));
+  }
+
   accept() {
+    if (this.dropsLocked) return;
     if (this.proposal) this.edit({ action: "accept", rules: this.proposal.rules });
     this.update({ advice: null, tab: "boxes" });
     this.focusPlot();
@@ -248,6 +279,7 @@ export class Session {
     const stale = this.advice && buildsOnRules(this.advice.topic) && this.advice.revision !== state.revision;
     this.update({ state, advice: stale ? null : this.advice });
     if (!this.layer) this.select(null);
+    else if (this.view.within && (this.layer.locked || this.layer.hidden)) this.look({ within: null });
   }
 
   /** @param {string} text */
@@ -263,21 +295,25 @@ function buildsOnRules(topic) {
 }
 
 /** What an edit will do to the plot. Figures wait for Python. @param {Layer[]} layers @param {Edit} edit @param {State} state @returns {Layer[]} */
-function foresee(layers, { action, layer: id = "", conditions = [], label }, state) {
-  if (action === "add" && !layers.some((layer) => layer.id === id)) {
-    const blank = {
-      digest: "",
-      name: "",
-      text: "…",
-      hidden: false,
-      locked: false,
-      number: null,
-      figures: null,
-    };
-    return [...layers, { ...blank, id, conditions, label: label ?? 0, says: state.classes[label ?? 0].name }];
+function foresee(layers, { action, layer: id = "", conditions = [], label, place, name }, state) {
+  const own = layers.find((layer) => layer.id === id);
+  const labelled = { label: label ?? 0, says: state.classes[label ?? 0]?.name };
+  if (!own) {
+    const blank = { digest: "", name: "", text: "…", hidden: false, locked: false };
+    const uncounted = { number: null, figures: null, warning: null };
+    return action === "add" ? [...layers, { ...blank, ...uncounted, ...labelled, id, conditions }] : layers;
   }
-  if (action === "delete") return layers.filter((layer) => layer.id !== id || layer.locked);
-  return action === "reshape"
-    ? layers.map((layer) => (layer.id === id ? { ...layer, conditions } : layer))
-    : layers;
+  const others = layers.filter((layer) => layer !== own);
+  if (action === "delete" && !own.locked) return others;
+  if (action === "reorder" && !own.locked) return others.toSpliced(Number(place), 0, own);
+  /** @type {Record<string, Partial<Layer>>} */
+  const changes = {
+    hide: { hidden: true },
+    show: { hidden: false },
+    lock: { locked: true },
+    unlock: { locked: false },
+    rename: { name: String(name) },
+    ...(own.locked ? {} : { reshape: { conditions }, relabel: labelled }),
+  };
+  return layers.with(layers.indexOf(own), { ...own, ...changes[action] });
 }

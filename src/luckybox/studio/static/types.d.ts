@@ -1,4 +1,4 @@
-import type { Condition, Level, Scene, Window } from "./plot/types.js";
+import type { Condition, Level, Preview, Scene, Window } from "./plot/types.js";
 
 /** What `describe.py` sends. */
 export interface State {
@@ -61,6 +61,7 @@ export interface Layer extends Box {
   locked: boolean;
   number: number | null;
   figures: Figures | null;
+  warning: string | null;
 }
 
 export interface Figures extends Record<"rows" | "precision" | "at_least" | "lift", string> {
@@ -142,6 +143,8 @@ export interface Hello {
   state: State;
   view: View;
   dialects: string[];
+  /** A drawing that running the notebook's cell again would have lost. */
+  earlier: { boxes: number; rules: string } | null;
 }
 
 /** Each request of `protocol.py` that is answered at once: what it carries, and its reply. */
@@ -149,6 +152,7 @@ interface Calls {
   hello: [object, Hello];
   poll: [{ revision: string }, { state?: State }];
   edit: [{ id: string; after: string; edit: Edit }, { state: State }];
+  preview: [{ edit: Edit; layer: string; shuffle: number }, Preview];
   scene: [{ view: View }, { scene: Scene }];
   "keep view": [{ view: View }, object];
   "box rows": [{ layer: string }, { rows: Rows }];

@@ -14,20 +14,15 @@ const SET_OPS = [["in"], ["not in"], ...MISSING_OPS];
 
 /** @param {Session} session @param {Layer} layer @param {number} place */
 export function editor(session, layer, place) {
-  const { state, newCondition, view } = session;
-  const conditions = newCondition ? [...layer.conditions, newCondition] : layer.conditions;
-  const rows = conditions.map((condition, i) =>
-    conditionRow(session, condition, (changed) => {
-      const unfinished = changed && changed.value === null && !changed.op.endsWith("missing");
-      session.update({ newCondition: unfinished ? changed : null });
-      if (condition === newCondition && (unfinished || !changed)) return;
-      const kept = changed && !unfinished ? [changed] : [];
-      session.editLayer("reshape", { conditions: layer.conditions.toSpliced(i, 1, ...kept) });
-    }),
+  const { state, unfinished, view } = session;
+  const saved = layer.conditions;
+  const conditions = unfinished ? saved.toSpliced(unfinished.place, 1, unfinished.condition) : saved;
+  const rows = conditions.map((condition, at) =>
+    conditionRow(session, condition, (changed) => changeCondition(session, saved, at, changed)),
   );
   const begin = (/** @type {string} */ column) => {
     const op = kindOf(session, column) === "categories" ? "in" : ">=";
-    session.update({ newCondition: { column, op, value: null, or_missing: false } });
+    changeCondition(session, saved, saved.length, { column, op, value: null, or_missing: false });
   };
   const columns = state.columns.filter((column) => !column.left_out).map(({ name }) => [name]);
   const labels = [...classOptions(session), ...(layer.label < 0 ? [[-1, layer.says]] : [])];
@@ -75,6 +70,21 @@ export function editor(session, layer, place) {
   );
 }
 
+/** @param {Session} session @param {Condition[]} saved @param {number} place @param {Condition | null} changed */
+function changeCondition(session, saved, place, changed) {
+  const { setAside } = session;
+  const [before, earlier] = [saved.at(place), setAside.get(place)];
+  const needsValue = changed?.value === null && !changed.op.endsWith("missing");
+  if (needsValue && earlier?.column !== changed.column)
+    return session.update({ unfinished: { place, condition: changed } });
+  if (!changed) setAside.clear();
+  else if (before && before.value !== null && changed.value === null) setAside.set(place, before);
+  const kept = needsValue && earlier ? { ...earlier, op: changed.op } : changed;
+  session.update({ unfinished: null });
+  if (before || kept)
+    session.editLayer("reshape", { conditions: saved.toSpliced(place, 1, ...(kept ? [kept] : [])) });
+}
+
 /** @param {Session} session @param {Condition} condition @param {(changed: Condition | null) => void} change */
 function conditionRow(session, condition, change) {
   const { column, op, value, or_missing } = condition;
@@ -88,7 +98,7 @@ function conditionRow(session, condition, change) {
   const toggleMissing = () => change({ ...condition, or_missing: !or_missing });
   return h(
     ".condition",
-    { class: valued ? "" : "bare" },
+    { class: valued ? kindOf(session, column) : "bare" },
     h("span.column", { title: column }, column),
     select(`Test on ${column}`, op, isSet ? SET_OPS : EDGE_OPS, chooseOp),
     valued && (isSet ? levelInput(session, condition, setValue) : edgeInput(session, condition, setValue)),
@@ -138,7 +148,7 @@ function edgeInput(session, { column, op, value }, setValue) {
     "aria-label": `${column} ${op}`,
     placeholder: isDate ? "2024-03-01" : "number",
     value: String(value ?? "")
-      .replace(/T00:00:00(\.000)?$/, "")
+      .replace(/(T00:00:00|(?<=T\d\d:\d\d):00)(\.000)?$/, "")
       .replace("T", " "),
     onchange,
   });
@@ -158,8 +168,9 @@ function levelInput(session, { column, value }, setValue) {
     const text = target.value;
     const numeric = typeof (listed[0] ?? known[0]) === "number" && Number.isFinite(Number(text));
     target.value = "";
-    if (text)
-      setValue([...listed, known.find((level) => String(level) === text) ?? (numeric ? Number(text) : text)]);
+    const loosely = (/** @type {Level} */ level) => String(level).toLowerCase() === text.trim().toLowerCase();
+    const level = known.find((each) => String(each) === text) ?? known.find(loosely);
+    if (text) setValue([...listed, level ?? (numeric ? Number(text) : text)]);
   };
   return h(
     "span",

@@ -97,7 +97,7 @@ function layerCard(session, layer) {
     h(
       ".heading",
       {
-        draggable: "true",
+        draggable: String(!locked),
         ondragstart: (/** @type {DragEvent} */ event) => event.dataTransfer?.setData("layer", id),
       },
       summary,
@@ -109,6 +109,7 @@ function layerCard(session, layer) {
       }),
     ),
     !selected && h("p.rule", { onclick: pick }, clauses(layer.text)),
+    layer.warning && h("p.doubt", {}, layer.warning),
     layer.figures && figures(layer.figures, session.state.certificate.priced),
     selected && editor(session, layer, place()),
   );

@@ -8,6 +8,22 @@ import { SHORTCUTS } from "../keys.js";
 import { iconButton } from "./controls.js";
 
 /** @param {Session} session */
+export function earlierDrawing(session) {
+  const { earlier, layers } = session;
+  if (!earlier) return null;
+  const close = () => [session.update({ earlier: null }), session.focusPlot()];
+  const restore = () => [session.edit({ action: "accept", rules: earlier.rules }), close()];
+  const boxes = earlier.boxes === 1 ? "a box" : `${earlier.boxes} boxes`;
+  return h(
+    ".notice",
+    { key: "earlier", role: "status" },
+    h("p", {}, `You drew ${boxes} on this table earlier.`),
+    h("button.primary", { onclick: restore }, layers.length ? "Restore, in place of these" : "Restore"),
+    iconButton("close", "Dismiss", close),
+  );
+}
+
+/** @param {Session} session */
 export function toast(session) {
   if (!session.toast) return null;
   const { text, bad } = session.toast;

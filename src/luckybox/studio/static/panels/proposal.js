@@ -61,9 +61,18 @@ export function proposalCard(session) {
       {},
       h("h3.grow", {}, Reflect.get(TITLES, advice.topic) ?? "Proposed list"),
       h("button.quiet", { onclick: dismiss }, "Dismiss"),
-      h("button.primary", { onclick: () => session.accept(), title: "Enter" }, "Accept"),
+      h(
+        "button.primary",
+        { onclick: () => session.accept(), title: "Enter", disabled: session.dropsLocked },
+        "Accept",
+      ),
     ),
-    h("p.muted", {}, advice.text),
+    h(
+      "p.muted",
+      {},
+      advice.text,
+      session.dropsLocked && " It would replace a locked box; unlock that to accept it.",
+    ),
     advice.axes && curve(session, advice, advice.axes),
     h("ul", {}, items, advice.topic !== "next box" && h("li.muted", {}, `Otherwise ${proposal.otherwise}`)),
     h(

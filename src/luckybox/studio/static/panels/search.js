@@ -32,7 +32,14 @@ export function searchPanel(session) {
       min,
       max,
       step: "any",
-      onchange: ({ target }) => change(Math.min(max, Math.max(min, Number(target.value)))),
+      onchange: ({ target }) => {
+        if (target.valueAsNumber >= min && target.valueAsNumber <= max) return change(target.valueAsNumber);
+        target.value = value;
+        session.say({
+          text: `That must be a number from ${min} to ${max}, so it stays ${value}.`,
+          bad: true,
+        });
+      },
     });
   /** @param {Question["topic"]} topic @param {string} name @param {string} help */
   const option = (topic, name, help, disabled = false) =>

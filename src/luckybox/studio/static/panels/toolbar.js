@@ -35,9 +35,9 @@ export function toolbar(session) {
 export function legend(session) {
   const { state, view, scene } = session;
   const entries = [...state.classes.entries()].sort((a, b) => b[1].rows - a[1].rows);
+  const filtered = scene?.layers.some(({ rows, total }) => rows !== total);
   const classes = entries.map(([label, { share }]) => {
-    const { rows = 0, total = 0 } = scene?.layers[label] ?? {};
-    const figure = rows === total ? share : `${rows.toLocaleString("en-US")} shown`;
+    const figure = filtered ? `${scene?.layers[label]?.rows.toLocaleString("en-US")} shown` : share;
     return h("li", {}, classChip(session, label), h("span", {}, figure));
   });
   const zoomed = String(view.window) !== String(WHOLE);

@@ -24,10 +24,14 @@ export class Axis {
     return conditions.filter((each) => each.column === this.spec.column);
   }
 
-  /** The stretches that pass, from left to right. @param {Condition[]} conditions @returns {Span[]} */
-  runs(conditions) {
+  /**
+   * The stretches that pass, from left to right.
+   * @param {Condition[]} conditions @param {number} blur how far from its value a pile may be drawn
+   * @returns {Span[]}
+   */
+  runs(conditions, blur = 0) {
     const own = this.own(conditions);
-    const values = own.some((each) => each.op === "is missing") ? [] : this.valueRuns(own);
+    const values = own.some((each) => each.op === "is missing") ? [] : this.valueRuns(own, blur);
     /** @type {Span[]} */
     const runs = this.spec.gutter && own.every(passesMissing) ? [[0, this.spec.gutter]] : [];
     for (const [from, to] of values) {
@@ -66,8 +70,27 @@ export class Axis {
     const changed = tests.map((each) => ({ ...each, or_missing: missing }));
     if (onlyMissing) changed.push(this.condition("is missing", null));
     else if (gutter && !missing && !tests.length) changed.push(this.condition("is not missing", null));
-    const others = conditions.filter((each) => each.column !== column);
-    return others.toSpliced(own.length ? conditions.indexOf(own[0]) : others.length, 0, ...changed);
+    return this.#withOwn(conditions, changed);
+  }
+
+  /** The rows that pass both, with no test that another makes idle. @param {Condition[]} conditions @param {Condition[]} more */
+  narrow(conditions, more) {
+    const own = this.own([...conditions, ...more]);
+    if (!this.own(more).length) return conditions;
+    const missing = own.every(passesMissing);
+    const valued = own.filter((each) => each.value !== null);
+    const onlyMissing = own.find((each) => each.op === "is missing");
+    let tests = tightest(valued).map((each) => ({ ...each, or_missing: missing }));
+    if (onlyMissing) tests = missing ? [onlyMissing] : own;
+    else if (!valued.length) tests = own.slice(0, 1);
+    return this.#withOwn(conditions, tests);
+  }
+
+  /** @param {Condition[]} conditions @param {Condition[]} tests in place of those on this column */
+  #withOwn(conditions, tests) {
+    const others = conditions.filter((each) => each.column !== this.spec.column);
+    const place = conditions.findIndex((each) => each.column === this.spec.column);
+    return others.toSpliced(place < 0 ? others.length : place, 0, ...tests);
   }
 
   /** @param {Op} op @param {Condition["value"]} value @returns {Condition} */
@@ -75,8 +98,8 @@ export class Axis {
     return { column: this.spec.column ?? "", op, value, or_missing: false };
   }
 
-  /** @param {Condition[]} _own @returns {Span[]} */
-  valueRuns(_own) {
+  /** @param {Condition[]} _own @param {number} _blur @returns {Span[]} */
+  valueRuns(_own, _blur) {
     return [[0, 1]];
   }
 
@@ -102,15 +125,15 @@ export class Axis {
 }
 
 class NumberAxis extends Axis {
-  /** @override @param {Condition[]} own @returns {Span[]} */
-  valueRuns(own) {
-    const from = Math.max(this.spec.gutter, ...own.filter(isLow).map((each) => this.#edgeAt(each)));
-    const to = Math.min(1, ...own.filter(isHigh).map((each) => this.#edgeAt(each)));
+  /** @override @param {Condition[]} own @param {number} blur @returns {Span[]} */
+  valueRuns(own, blur) {
+    const from = Math.max(this.spec.gutter, ...own.filter(isLow).map((each) => this.#edgeAt(each, blur)));
+    const to = Math.min(1, ...own.filter(isHigh).map((each) => this.#edgeAt(each, blur)));
     /** @type {Span[]} */
     let runs = from <= to ? [[from, to]] : [];
     for (const { op, value } of own) {
       if (!Array.isArray(value)) continue;
-      const bands = value.map((each) => this.#band(Number(each)));
+      const bands = value.map((each) => this.#blurred(Number(each), blur));
       const bounds = op === "in" ? bands.flat() : [0, ...bands.flat(), 1];
       runs = runs.flatMap(([start, end]) =>
         bounds.flatMap((bound, i) => {
@@ -141,7 +164,7 @@ class NumberAxis extends Axis {
     const { kind, scale, whole, starts, ends } = this.spec;
     const [low, high] = [this.#valueAt(from), this.#valueAt(to)];
     const gap = (to - from) / count;
-    let values = kind === "dates" ? evenDates(low, high, count * 0.8) : evenNumbers(low, high, count, whole);
+    let values = kind === "dates" ? mostDates(low, high, count) : evenNumbers(low, high, count, whole);
     if (scale === "log" && low > 0 && high / low > 30) values = decades(low, high, count);
     else if (scale !== "linear") {
       const wide = starts.flatMap((start, i) => (ends[i] - start > gap / 3 ? [(start + ends[i]) / 2] : []));
@@ -151,8 +174,7 @@ class NumberAxis extends Axis {
     /** @type {Tick[]} */
     const ticks = [];
     for (const value of values) {
-      const [start, end] = this.#band(value);
-      const at = (start + end) / 2;
+      const at = this.#middle(value);
       const clear = scale === "linear" || ticks.every((tick) => Math.abs(tick.at - at) > gap * 0.5);
       if (clear && at >= from && at <= to) ticks.push({ at, text: this.#text(value) });
     }
@@ -162,10 +184,11 @@ class NumberAxis extends Axis {
   /** @override @param {Condition[]} conditions */
   edges(conditions) {
     const edges = this.own(conditions).filter((each) => isLow(each) || isHigh(each));
+    const text = this.spec.kind === "dates" ? wholeDateText : numberText;
     const signs = { ">=": "≥", "<=": "≤" };
     return edges.map((each) => ({
       at: this.#edgeAt(each),
-      text: `${Reflect.get(signs, each.op) ?? each.op} ${this.#text(position(each.value))}`,
+      text: `${Reflect.get(signs, each.op) ?? each.op} ${text(position(each.value))}`,
     }));
   }
 
@@ -174,27 +197,50 @@ class NumberAxis extends Axis {
     return this.spec.kind === "dates" ? dateText(value) : numberText(value);
   }
 
-  /** In a band, an edge goes to whichever side of it is nearer. @param {number} at @param {number} reach @param {boolean} low */
+  /**
+   * The roundest edge within reach that leaves every pile on the side of it where the pointer left it.
+   * A pile in a band is as far as its middle.
+   * @param {number} at @param {number} reach @param {boolean} low
+   */
   #edge(at, reach, low) {
-    const value = this.#round(at, reach);
+    const { piles, stops } = this.spec;
+    const fences = [stops[0], ...piles, stops[stops.length - 1]];
+    const least = fences.findLast((pile) => this.#middle(pile) < at);
+    const most = fences.find((pile) => this.#middle(pile) > at);
+    const value = this.#round(at, reach, least, most);
     const [start, end] = this.#band(value);
-    const [before, after] = end > start ? [at < (start + end) / 2, at >= (start + end) / 2] : [low, !low];
+    const offset = end > start || fences.includes(value) ? at - this.#middle(value) : 0;
+    const [before, after] = offset ? [offset < 0, offset > 0] : [low, !low];
     const op = low ? (before ? ">=" : ">") : after ? "<=" : "<";
     if (this.spec.kind !== "dates") return this.condition(op, value);
     return this.condition(op, new Date(value / 1e3).toISOString().slice(0, this.spec.zoned ? undefined : -1));
   }
 
   /** @param {number} at @param {number} reach */
-  #round(at, reach) {
-    const [low, aim, high] = [at - reach, at, at + reach].map((each) => this.#valueAt(each));
+  #round(at, reach, least = -Infinity, most = Infinity) {
+    const [low, aim, high] = [at - reach, at, at + reach].map((each) =>
+      Math.min(most, Math.max(least, this.#valueAt(each))),
+    );
     return this.spec.kind === "dates"
       ? roundDate(low, aim, high)
       : roundNumber(low, aim, high, this.spec.whole);
   }
 
   /** @param {Condition} edge */
-  #edgeAt({ op, value }) {
-    return this.#band(position(value))[op === ">=" || op === "<" ? 0 : 1];
+  #edgeAt({ op, value }, blur = 0) {
+    return this.#blurred(position(value), blur)[op === ">=" || op === "<" ? 0 : 1];
+  }
+
+  /** @param {number} value @param {number} blur @returns {Span} */
+  #blurred(value, blur) {
+    const [start, end] = this.#band(value);
+    return start === end && this.spec.piles.includes(value) ? [start - blur, end + blur] : [start, end];
+  }
+
+  /** @param {number} value */
+  #middle(value) {
+    const [start, end] = this.#band(value);
+    return (start + end) / 2;
   }
 
   /** Values beyond the data lie in the margin, short of the border, which means open. @param {number} value @returns {Span} */
@@ -257,23 +303,48 @@ class CategoryAxis extends Axis {
     return listed.length ? [this.condition(op, listed)] : [];
   }
 
-  /** @override @param {Span} span */
-  ticks([from, to]) {
-    const { starts, ends, levels } = this.spec;
-    const ticks = starts.map((start, i) => ({
-      at: (start + ends[i]) / 2,
-      text: String(levels[i] ?? "(others)"),
-    }));
-    return ticks.filter(({ at }) => at >= from && at <= to);
+  /** Where there is no room to name them all, the commonest come first. @override @param {Span} span @param {number} count */
+  ticks([from, to], count) {
+    const { starts, ends, levels, rows } = this.spec;
+    const bands = [...starts.keys()].sort((a, b) => (rows[b] ?? Infinity) - (rows[a] ?? Infinity));
+    /** @type {Tick[]} */
+    const ticks = [];
+    for (const band of bands) {
+      const at = (starts[band] + ends[band]) / 2;
+      if (at >= from && at <= to && ticks.every((tick) => Math.abs(tick.at - at) >= (to - from) / count))
+        ticks.push({ at, text: String(levels[band] ?? "(others)") });
+    }
+    return ticks.sort((a, b) => a.at - b.at);
   }
 
   /** @param {Condition[]} own @param {number} band */
   #passes(own, band) {
-    const level = this.spec.levels[band];
-    return own.every(
-      ({ op, value }) => !Array.isArray(value) || value.some((each) => same(each, level)) === (op === "in"),
-    );
+    return passes(own, this.spec.levels[band]);
   }
+}
+
+/** One column's tests as at most two edges and a set. @param {Condition[]} tests */
+function tightest(tests) {
+  const isStrict = (/** @type {Condition} */ { op }) => Number(op.length === 1);
+  /** @param {Condition[]} edges @param {number} sign */
+  const innermost = (edges, sign) =>
+    edges
+      .sort((a, b) => sign * (position(b.value) - position(a.value)) || isStrict(b) - isStrict(a))
+      .slice(0, 1);
+  const sets = tests.filter((each) => Array.isArray(each.value));
+  const first = sets.find(({ op }) => op === "in") ?? sets[0];
+  const listed = [...new Set(sets.flatMap(({ value }) => /** @type {Level[]} */ (value)))];
+  const value = listed.filter((level) => passes(sets, level) === (first.op === "in"));
+  // Sets with nothing in common cannot be written as one.
+  const merged = value.length ? [{ ...first, value }] : sets;
+  return [...innermost(tests.filter(isLow), 1), ...innermost(tests.filter(isHigh), -1), ...merged];
+}
+
+/** @param {Condition[]} tests @param {Level | undefined} level none stands for the unlisted ones */
+function passes(tests, level) {
+  return tests.every(
+    ({ op, value }) => !Array.isArray(value) || value.some((each) => same(each, level)) === (op === "in"),
+  );
 }
 
 /** As in Python, true is 1. @param {Level} a @param {Level | undefined} b */
@@ -290,10 +361,25 @@ function decades(low, high, count) {
   return values.filter((each) => each >= low && each <= high);
 }
 
+/** The calendar's steps are far apart, so take the finest that fits. @param {number} low @param {number} high @param {number} count */
+function mostDates(low, high, count) {
+  const choices = [2, 1.4, 1].map((more) => evenDates(low, high, count * more));
+  return choices.find(({ length }) => length <= count + 1) ?? choices[2];
+}
+
+/** An edge is a moment, so it never reads as a whole month. @param {number} micros */
+function wholeDateText(micros) {
+  return new Date(micros / 1e3)
+    .toISOString()
+    .replace(/(T00:00:00|:00)?\.000Z$|Z$/, "")
+    .replace("T", " ");
+}
+
 /** A moment with no time zone is read as UTC. @param {Condition["value"]} value */
 function position(value) {
   if (typeof value !== "string") return Number(value);
-  return Date.parse(/Z$|[+-]\d\d:\d\d$/.test(value) ? value : `${value}Z`) * 1e3;
+  const moment = value.includes(":") ? value.replace(" ", "T") : `${value}T00:00`;
+  return Date.parse(/Z$|[+-]\d\d:\d\d$/.test(moment) ? moment : `${moment}Z`) * 1e3;
 }
 
 /** @param {Condition} condition */

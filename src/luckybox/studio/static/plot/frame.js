@@ -10,6 +10,7 @@ import { h } from "../dom.js";
 const MARGINAL = 30;
 const CHARACTER = 6.3;
 const BINS = 50;
+const LONGEST_TICK = 17;
 
 export class Frame {
   #ticks;
@@ -22,7 +23,7 @@ export class Frame {
     const [across, up] = axes.map(({ spec }) =>
       Math.min(16, Math.max(0, ...spec.levels.map((each) => String(each).length))),
     );
-    this.left = anonymous ? 8 : Math.max(axes[1].spec.kind === "dates" ? 104 : 82, 38 + up * CHARACTER);
+    this.left = anonymous ? 8 : Math.max(axes[1].spec.kind === "dates" ? 112 : 82, 38 + up * CHARACTER);
     this.top = anonymous ? 8 : MARGINAL + 6;
     this.width = Math.max(20, width - this.left - this.top);
     this.slanted = axes[0].spec.levels.length * (across * CHARACTER + 6) > this.width * 0.9;
@@ -30,9 +31,10 @@ export class Frame {
     this.height = Math.max(20, height - this.top - this.below);
     this.right = this.left + this.width;
     this.bottom = this.top + this.height;
-    this.#ticks = axes.map((axis, side) =>
-      axis.ticks(window[side], side ? this.height / 52 : this.width / 84),
-    );
+    this.#ticks = axes.map((axis, side) => {
+      const room = axis.spec.kind === "categories" ? [this.slanted ? 17 : 0, 11] : [84, 52];
+      return axis.ticks(window[side], (side ? this.height : this.width) / room[side]);
+    });
   }
 
   /** @param {number} side 0 for x and 1 for y @param {number} at a position on that axis */
@@ -122,6 +124,16 @@ export class Frame {
     return [...cuts, 1];
   }
 
+  /** The category under a pixel, if the axis has had no room to name it. @param {number} side @param {number} pixel @returns {Tick | null} */
+  unnamed(side, pixel) {
+    const { starts, ends, levels } = this.axes[side].spec;
+    const at = this.position(side, pixel);
+    const band = levels.findIndex((_, i) => at >= starts[i] && at < ends[i]);
+    const tick = { at: (starts[band] + ends[band]) / 2, text: String(levels[band]) };
+    const isNamed = tick.text.length <= LONGEST_TICK && this.#ticks[side].some((each) => each.at === tick.at);
+    return band < 0 || isNamed || this.anonymous ? null : tick;
+  }
+
   /** Blank out the tick labels that a label over this spot would half cover. @param {number} side @param {number} centre @param {number} size both in pixels along the axis */
   blanks(side, centre, size) {
     return this.#ticks[side].map(({ at, text }) => {
@@ -142,8 +154,6 @@ export class Frame {
     const roomy = ticks.filter(
       ({ at }) => !missing || kind === "categories" || at - gutter / 2 > this.grain(side) * (side ? 14 : 40),
     );
-    // Where categories are too many to name, every second or third is.
-    const skip = kind === "categories" ? Math.ceil((11 * this.grain(side)) / axis.stride) : 1;
     const lines = (kind === "categories" ? [] : ticks).map(({ at }) => {
       const pixel = Math.round(this.pixel(side, at)) + 0.5;
       return h("path.grid", {
@@ -153,7 +163,7 @@ export class Frame {
     const place = side
       ? `translate(14,${this.top + this.height / 2}) rotate(-90)`
       : `translate(${this.left + this.width / 2},${this.bottom + this.below - 8})`;
-    const labels = roomy.filter((_, i) => i % skip === 0).map((tick) => this.#tick(side, tick));
+    const labels = roomy.map((tick) => this.#tick(side, tick));
     return [...lines, ...labels, missing, h("text.title", { transform: place }, column ?? "")];
   }
 
@@ -164,7 +174,7 @@ export class Frame {
     const transform = side
       ? `translate(${this.left - 8},${pixel + 4})`
       : `translate(${pixel + (slanted ? 4 : 0)},${this.bottom + (slanted ? 13 : 17)}) rotate(${slanted ? -35 : 0})`;
-    const short = text.length > 17 ? `${text.slice(0, 15)}…` : text;
+    const short = text.length > LONGEST_TICK ? `${text.slice(0, 15)}…` : text;
     return h(
       "text.tick",
       { transform, class: kind, "text-anchor": side || slanted ? "end" : "middle" },

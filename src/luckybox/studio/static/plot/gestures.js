@@ -44,6 +44,12 @@ export function drawn(frame, start, end, snap) {
   });
 }
 
+/** What is left of a box inside two corners. @param {Frame} frame @param {Condition[]} conditions @param {Point} start @param {Point} end @param {boolean} snap */
+export function narrowed(frame, conditions, start, end, snap) {
+  const more = drawn(frame, start, end, snap);
+  return frame.axes.reduce((changed, axis) => axis.narrow(changed, more), conditions);
+}
+
 /** @param {Frame} frame @param {Condition[]} conditions @param {Hold[]} holds @param {Point} start @param {Point} end @param {boolean} snap */
 export function dragged(frame, conditions, holds, start, end, snap) {
   return reshaped(frame, conditions, snap, (side, [from, to]) => {

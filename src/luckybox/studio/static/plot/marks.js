@@ -1,7 +1,8 @@
 /**
  * Boxes, their handles and the running count, as SVG.
+ * @import { Count } from "./counter.js"
  * @import { Frame } from "./frame.js"
- * @import { ClassStyle, Condition, PlotBox, Span } from "./types.js"
+ * @import { ClassStyle, Condition, PlotBox, Span, Tick } from "./types.js"
  */
 
 import { h } from "../dom.js";
@@ -13,9 +14,14 @@ export function isInView(frame, box) {
   return frame.axes.some((axis) => axis.own(box.conditions).length) || !box.conditions.length;
 }
 
-/** The rectangles that make up a box here. @param {Frame} frame @param {Condition[]} conditions @returns {[Span, Span][]} */
-export function pieces(frame, conditions) {
-  const [across, up] = frame.axes.map((axis) => axis.runs(conditions));
+/** Whether a box also tests columns that are not in view. @param {Frame} frame @param {PlotBox} box */
+export function isPartial(frame, box) {
+  return box.conditions.some(({ column }) => frame.axes.every((axis) => axis.spec.column !== column));
+}
+
+/** The rectangles that make up a box here. @param {Frame} frame @param {Condition[]} conditions @param {number[]} blurs see `Axis.runs` @returns {[Span, Span][]} */
+export function pieces(frame, conditions, blurs = [0, 0]) {
+  const [across, up] = frame.axes.map((axis, side) => axis.runs(conditions, blurs[side]));
   return across.flatMap((x) => up.map((y) => /** @type {[Span, Span]} */ ([x, y])));
 }
 
@@ -35,9 +41,7 @@ export function outline(frame, conditions) {
 export function boxMark(frame, box, style, selected) {
   const rect = outline(frame, box.conditions);
   if (!rect) return null;
-  const partial = box.conditions.some(({ column }) =>
-    frame.axes.every((axis) => axis.spec.column !== column),
-  );
+  const partial = isPartial(frame, box);
   const kinds = Object.entries({ selected, partial, ghost: box.ghost }).flatMap(([name, on]) =>
     on ? [name] : [],
   );
@@ -89,27 +93,38 @@ export function selectionMark(frame, box, color) {
       const [x, y] = side
         ? [Math.max(0, frame.left - width - 3), pixel - 9]
         : [pixel - width / 2, frame.bottom + 4];
-      const label = h(
-        "g.edge",
-        {},
-        h("rect", { x, y, width, height: 18, rx: 4 }),
-        h("text", { x: x + width / 2, y: y + 13 }, text),
-      );
+      const label = edgeLabel(x, y, width, text);
       return { blanks: frame.blanks(side, pixel, side ? 18 : width), label };
     }),
   );
   const values = [edges.flatMap(({ blanks }) => blanks), edges.map(({ label }) => label)];
-  return h("g", { "--color": color }, !frame.anonymous && values, !box.locked && handles);
+  return h("g", { "--color": color }, !frame.anonymous && values, !box.locked && !box.refining && handles);
 }
 
-/** @param {Frame} frame @param {PlotBox} box @param {ClassStyle | undefined} style @param {number[]} counts by class @param {boolean} rough */
-export function countMark(frame, box, style, counts, rough) {
-  const rect = outline(frame, box.conditions);
-  if (!rect) return null;
-  const rows = Math.round(counts.reduce((a, b) => a + b, 0));
-  const share =
-    rows && style ? ` · ${((100 * counts[box.label]) / rows).toFixed(1)}% ${shorten(style.name, 20)}` : "";
-  const text = `${rough ? "≈ " : ""}${rows.toLocaleString("en-US")} ${rows === 1 ? "row" : "rows"}${share}`;
+/** The name of a category that its axis has no room for. @param {Frame} frame @param {number} side @param {Tick} tick */
+export function bandMark(frame, side, { at, text }) {
+  const name = shorten(text, 60);
+  const [width, pixel] = [name.length * CHARACTER + 10, frame.pixel(side, at)];
+  const [x, y] = side
+    ? [Math.max(0, frame.left - width - 3), pixel - 9]
+    : [Math.max(0, Math.min(frame.right - width, pixel - width / 2)), frame.bottom + 4];
+  return edgeLabel(x, y, width, name);
+}
+
+/** @param {number} x @param {number} y @param {number} width @param {string} text */
+function edgeLabel(x, y, width, text) {
+  return h(
+    "g.edge",
+    {},
+    h("rect", { x, y, width, height: 18, rx: 4 }),
+    h("text", { x: x + width / 2, y: y + 13 }, text),
+  );
+}
+
+/** @param {Frame} frame @param {PlotBox} box @param {ClassStyle | undefined} style @param {Count | null} count */
+export function countMark(frame, box, style, count) {
+  const rect = outline(frame, box.conditions) ?? frame.rect([0, 1], [0, 1]);
+  const text = count ? countText(count, style) : "counting…";
   const width = text.length * 6.8 + 18;
   const x = Math.max(frame.left + 4, Math.min(frame.right - width - 4, rect.x + rect.width / 2 - width / 2));
   const below = rect.y + rect.height + 10;
@@ -120,6 +135,14 @@ export function countMark(frame, box, style, counts, rough) {
     h("rect", { x, y, width, height: 26, rx: 6 }),
     h("text", { x: x + width / 2, y: y + 17.5 }, text),
   );
+}
+
+/** @param {Count} count @param {ClassStyle | undefined} style */
+function countText({ counts, label, rough }, style) {
+  const rows = Math.round(counts.reduce((a, b) => a + b, 0));
+  const share =
+    rows && style ? ` · ${((100 * counts[label]) / rows).toFixed(1)}% ${shorten(style.name, 20)}` : "";
+  return `${rough ? "≈ " : ""}${rows.toLocaleString("en-US")} ${rows === 1 ? "row" : "rows"}${share}`;
 }
 
 /** @param {string} text @param {number} length */

@@ -3,18 +3,19 @@
  * hears what the user did. Canvas paints the rows, and SVG holds everything that moves.
  * @import { Layer } from "./cloud.js"
  * @import { Hold, Point } from "./gestures.js"
- * @import { ClassStyle, PlotBox, PlotOptions, Scene, Span, Window } from "./types.js"
+ * @import { ClassStyle, PlotBox, PlotOptions, Scene, Tick, Window } from "./types.js"
  */
 
 import { h, render } from "../dom.js";
 import { makeAxis } from "./axis.js";
-import { commonest, decode, enriched } from "./cloud.js";
+import { decode } from "./cloud.js";
+import { Counter } from "./counter.js";
 import { Frame } from "./frame.js";
-import { cursor, dragged, drawn, grip, nudged, panned, zoomed } from "./gestures.js";
-import { boxMark, countMark, isInView, pieces, selectionMark } from "./marks.js";
+import { cursor, dragged, drawn, grip, narrowed, nudged, panned, zoomed } from "./gestures.js";
+import { bandMark, boxMark, countMark, isInView, isPartial, selectionMark } from "./marks.js";
 import { paint } from "./paint.js";
 
-/** @typedef {{ start: Point, frame: Frame, pans: boolean, box?: PlotBox, holds?: Hold[] | null, moved?: boolean }} Drag */
+/** @typedef {{ start: Point, frame: Frame, pans: boolean, holds: Hold[] | null, moved?: boolean }} Drag */
 
 /** @type {Record<string, [number, number]>} the axis and the direction */
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowDown: [1, -1], ArrowUp: [1, 1] };
@@ -24,6 +25,7 @@ const MOST_TITLES = 24;
 export class Plot {
   #host;
   #options;
+  #counter;
   #canvas = document.createElement("canvas");
   /** @type {Record<string, HTMLElement>} */ #parts = {};
   /** @type {Scene | null} */ #scene = null;
@@ -35,12 +37,14 @@ export class Plot {
   /** @type {Drag | null} */ #drag = null;
   /** The box under the pointer, as it would be if released now. @type {PlotBox | null} */ #draft = null;
   /** @type {Point | null} */ #marker = null;
+  /** The unnamed categories under the pointer, by axis. @type {(Tick | null)[]} */ #bands = [];
   #spaceHeld = false;
 
   /** @param {HTMLElement} host @param {PlotOptions} options */
   constructor(host, options) {
     this.#host = host;
     this.#options = options;
+    this.#counter = new Counter(options, () => this.#drawLive());
     host.classList.add("lb-plot");
     host.dataset.testid = "plot";
     host.tabIndex = 0;
@@ -61,6 +65,7 @@ export class Plot {
     host.addEventListener("pointerdown", (event) => this.#press(event));
     host.addEventListener("pointermove", (event) => this.#move(event));
     host.addEventListener("pointerup", (event) => this.#release(event));
+    host.addEventListener("pointerleave", () => this.#nameBands([]));
     host.addEventListener("pointercancel", () => this.#endDrag());
     host.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     host.addEventListener("keydown", (event) => this.#key(event) && event.preventDefault());
@@ -74,6 +79,7 @@ export class Plot {
    */
   show(scene, classes, window = scene.window) {
     if (scene.x.column !== this.#scene?.x.column || scene.y.column !== this.#scene?.y.column) this.#endDrag();
+    this.#bands = [];
     [this.#scene, this.#classes, this.#layers, this.#marker] = [scene, classes, decode(scene), null];
     this.#layOut(window, true);
   }
@@ -133,10 +139,11 @@ export class Plot {
   #drawLive() {
     const frame = this.#frame;
     if (!frame) return;
-    const [draft, selected] = [this.#draft, this.#selectedBox()];
+    const count = this.#draft && this.#count(frame, this.#draft);
+    const draft = this.#draft && { ...this.#draft, label: count?.label ?? this.#draft.label };
+    const selected = this.#selectedBox();
     const box = draft ?? selected;
     const style = box ? this.#classes[box.label] : undefined;
-    const rough = this.#layers.some((layer) => layer.side);
     const marker = this.#marker && {
       cx: frame.left + this.#marker[0] * frame.width,
       cy: frame.bottom - this.#marker[1] * frame.height,
@@ -149,7 +156,8 @@ export class Plot {
         selected && selected.id !== box?.id && boxMark(frame, selected, this.#classes[selected.label], false),
       ),
       box && [boxMark(frame, box, style, true), selectionMark(frame, box, style?.color ?? "#8a8f98")],
-      draft && countMark(frame, draft, style, this.#count(frame, draft), rough),
+      draft && countMark(frame, draft, style, count),
+      this.#bands.map((tick, side) => tick && bandMark(frame, side, tick)),
       marker && h("circle.marker", { ...marker, r: 7 }),
     );
   }
@@ -159,25 +167,30 @@ export class Plot {
     return box && this.#frame && isInView(this.#frame, box) ? box : undefined;
   }
 
-  /** The rows of each class drawn inside a box. @param {Frame} frame @param {Pick<PlotBox, "conditions">} box */
-  #count(frame, { conditions }) {
-    const window = this.#scene?.window ?? frame.window;
-    const rects = pieces(frame, conditions).map((piece) =>
-      piece.map(
-        (span, side) =>
-          /** @type {Span} */ (
-            span.map((at) => (at - window[side][0]) / (window[side][1] - window[side][0]))
-          ),
-      ),
-    );
-    return this.#layers.map((layer) => rects.reduce((sum, [across, up]) => sum + layer.count(across, up), 0));
+  /** @param {Frame} frame @param {PlotBox} box */
+  #count(frame, box) {
+    const buried =
+      Boolean(box.id) && (box.refining || box.id !== this.#boxes.findLast(({ ghost }) => !ghost)?.id);
+    return this.#scene && this.#counter.count(frame, this.#scene, this.#layers, box, buried);
   }
 
   /** @param {Frame} frame @param {Point} start @param {Point} end @param {boolean} snap @returns {PlotBox} */
   #newBox(frame, start, end, snap) {
-    const conditions = drawn(frame, start, end, snap);
-    const labelOf = this.#options.majority ? commonest : enriched;
-    return { id: "", conditions, label: labelOf(this.#count(frame, { conditions }), this.#layers) };
+    return { id: "", conditions: drawn(frame, start, end, snap), label: -1 };
+  }
+
+  /** @param {Frame} frame @param {PlotBox} box @param {boolean} byKey */
+  #add(frame, box, byKey) {
+    if (!this.#scene) return;
+    const { label } = this.#counter.estimate(frame, this.#scene, this.#layers, box);
+    this.#options.onDraw(box.conditions, label, byKey);
+  }
+
+  /** @param {(Tick | null)[]} bands */
+  #nameBands(bands) {
+    const changed = [0, 1].some((side) => bands[side]?.at !== this.#bands[side]?.at);
+    this.#bands = bands;
+    if (changed) this.#drawLive();
   }
 
   /** @param {MouseEvent} event @returns {Point} */
@@ -189,11 +202,14 @@ export class Plot {
   /** With Shift, a drag draws a new box even inside the selected one. @param {Frame} frame @param {PointerEvent} event */
   #holds(frame, event) {
     const box = this.#selectedBox();
-    const holds =
-      box && !box.locked && !event.shiftKey
-        ? grip(frame, box.conditions, this.#point(event), event.pointerType === "touch")
-        : null;
-    return box?.hollow && holds?.[0] === "both" ? null : holds;
+    if (!box || box.locked || box.refining || event.shiftKey) return null;
+    const holds = grip(frame, box.conditions, this.#point(event), event.pointerType === "touch");
+    if (!holds || !isPartial(frame, box)) return holds;
+    // A dashed box is mostly elsewhere, so only the edges that it has here take a drag.
+    const edges = holds.map((hold, side) =>
+      hold !== "both" && frame.axes[side].own(box.conditions).length ? hold : null,
+    );
+    return edges.some(Boolean) ? edges : null;
   }
 
   /** @param {PointerEvent} event */
@@ -209,7 +225,6 @@ export class Plot {
       start: this.#point(event),
       frame,
       pans,
-      box: this.#selectedBox(),
       holds: this.#holds(frame, event),
     };
   }
@@ -218,6 +233,7 @@ export class Plot {
   #move(event) {
     const [drag, frame, point] = [this.#drag, this.#frame, this.#point(event)];
     if (!frame) return;
+    this.#nameBands(point.map((pixel, side) => frame.unnamed(side, pixel)));
     if (!drag) {
       const holds = this.#holds(frame, event);
       this.#host.style.cursor = this.#spaceHeld ? "grab" : holds ? cursor(holds) : "";
@@ -226,11 +242,14 @@ export class Plot {
     drag.moved ||= Math.hypot(point[0] - drag.start[0], point[1] - drag.start[1]) > 4;
     if (!drag.moved) return;
     if (drag.pans) return this.#zoom(panned(drag.frame, drag.start, point));
-    const { box, holds, start } = drag;
-    this.#draft =
-      box && holds
-        ? { ...box, conditions: dragged(frame, box.conditions, holds, start, point, !event.altKey) }
-        : this.#newBox(frame, start, point, !event.altKey);
+    // The box is looked up now, since the press itself may have ended some typing in it.
+    const box = this.#boxes.find(({ id }) => id === this.#selected);
+    const [{ holds, start }, snap] = [drag, !event.altKey];
+    if (box?.refining)
+      this.#draft = { ...box, conditions: narrowed(frame, box.conditions, start, point, snap) };
+    else if (box && holds)
+      this.#draft = { ...box, conditions: dragged(frame, box.conditions, holds, start, point, snap) };
+    else this.#draft = this.#newBox(frame, start, point, snap);
     this.#drawLive();
   }
 
@@ -240,12 +259,13 @@ export class Plot {
     this.#endDrag();
     if (!drag || !frame) return;
     if (draft?.id) this.#options.onReshape(draft.id, draft.conditions);
-    else if (draft) this.#options.onDraw(draft.conditions, draft.label);
+    else if (draft) this.#add(frame, draft, false);
     else if (!drag.moved) this.#click(frame, this.#point(event));
   }
 
   #endDrag() {
     [this.#drag, this.#draft] = [null, null];
+    this.#counter.forget();
     this.#drawLive();
   }
 
@@ -294,11 +314,16 @@ export class Plot {
     else if (event.key === "-") this.#zoom(zoomed(frame, centre, 3 / 2));
     else if (event.key === "0") this.#zoom(zoomed(frame, centre, Infinity));
     else if (event.key === "i") this.#ask(frame, centre, frame.width);
-    else if (event.key.toLowerCase() === "b") {
-      const box = this.#newBox(frame, spot(0.35, 0.35), spot(0.65, 0.65), true);
-      this.#options.onDraw(box.conditions, box.label);
-    } else return false;
+    else if (event.key.toLowerCase() === "b") this.#middleBox(frame, spot(0.35, 0.35), spot(0.65, 0.65));
+    else return false;
     return true;
+  }
+
+  /** @param {Frame} frame @param {Point} start @param {Point} end */
+  #middleBox(frame, start, end) {
+    const box = this.#boxes.find(({ refining }) => refining);
+    if (box) this.#options.onReshape(box.id, narrowed(frame, box.conditions, start, end, true));
+    else this.#add(frame, this.#newBox(frame, start, end, true), true);
   }
 
   /** @param {Frame} frame @param {KeyboardEvent} event @param {Point} centre */

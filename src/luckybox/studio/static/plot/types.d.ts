@@ -25,6 +25,9 @@ export interface AxisSpec {
   whole: boolean;
   zoned: boolean;
   levels: Level[];
+  /** How many rows have each level. */
+  rows: number[];
+  piles: number[];
 }
 
 /** One class's rows in view, as dots or as a grid. See `scene.py`. */
@@ -57,15 +60,23 @@ export interface PlotBox {
   conditions: Condition[];
   title?: string;
   locked?: boolean;
-  /** A drag inside it draws, and only its handles reshape it. */
-  hollow?: boolean;
+  /** Every drag narrows it, and none draws another box. */
+  refining?: boolean;
   /** A proposal: shown, but not yet the user's. */
   ghost?: boolean;
 }
 
+/** A box's label, and the rows of each class that it decides. */
+export interface Preview {
+  label: number;
+  counts: number[];
+}
+
 export interface PlotOptions {
-  onDraw(conditions: Condition[], label: number): void;
+  onDraw(conditions: Condition[], label: number, byKey: boolean): void;
   onReshape(id: string, conditions: Condition[]): void;
+  /** What releasing the drag would make of this box, whose id is empty if it is new. Without it, the dots are counted. */
+  preview?(box: PlotBox): Promise<Preview | null>;
   onSelect(id: string | null): void;
   /** Without it, the plot does not zoom or pan. */
   onZoom?(window: Window): void;
