@@ -62,7 +62,7 @@ def passing(conditions):
     [
         ("gain", "log", 0, 0.004, "from", "gain > 0"),
         ("gain", "log", 0, -0.004, "from", "always"),
-        ("gain", "linear", 99_999, -0.001, "to", "gain < 99999"),
+        ("gain", "linear", 99_999, -0.001, "to", "gain <= 99000"),
         ("gain", "linear", 50_000, 0.004, "from", "gain >= 50000"),
         ("hours", "linear", 40, 0.004, "from", "hours > 40"),
         ("hours", "linear", 40, -0.004, "from", "hours >= 40"),

@@ -32,7 +32,6 @@ def test_drawing_in_firefox(data, path, tmp_path):
         tab.wait_for("[data-testid=layer]", "says bad")
         tab.click("[role=tab]:nth-child(3)")
         tab.wait_for("[data-testid=sql]", Multibox.load(path).to_sql())
-        assert tab.evaluate(
-            "document.querySelector('.rows canvas').getContext('2d').getImageData(0, 0, 200, 200).data.some(Boolean)"
-        )
+        canvas = "document.querySelector('.rows canvas').getContext('2d')"
+        assert tab.evaluate(f"{canvas}.getImageData(0, 0, 200, 200).data.some(Boolean)")
         assert not tab.errors

@@ -35,7 +35,7 @@ def require_agreement(studio, path, frame, start, end, place=-1):
     query = f"SELECT count(*), 100 * avg((y = ({own}))::int) FROM frame WHERE ({own}) IS NOT NULL AND {free}"
     with duckdb.connect() as database:
         database.register("frame", frame)
-        counted, right = database.sql(query).fetchone()
+        [(counted, right)] = database.sql(query).fetchall()
     assert rows == counted
     if rows:
         assert (label, share) == (boxes[place].label, pytest.approx(right, abs=0.051))
