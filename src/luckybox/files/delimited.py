@@ -99,6 +99,26 @@ def write_rows(rows: Iterable[Sequence[str]], path: Path, separator: str = ",") 
     return path
 
 
+def joined(parts: Iterable[Path], path: Path) -> Path:
+    """One file from parts that each begin with the same header, as Spark and Dask write them."""
+    header = b""
+    with path.open("wb") as whole:
+        for part in parts:
+            with gzip.open(part) if _is_gzip(part) else part.open("rb") as file:
+                first = file.readline()
+                if header and first and first.rstrip() != header.rstrip():
+                    raise InputError(f"{part} does not begin with the header of the files before it.")
+                if not header:
+                    header = first
+                    whole.write(header if header.endswith(b"\n") or not header else header + b"\n")
+                last = b"\n"
+                while block := file.read(_HEAD_CHARACTERS):
+                    whole.write(last := block)
+                if not last.endswith(b"\n"):
+                    whole.write(b"\n")
+    return path
+
+
 def _open(path: Path, encoding: str | None) -> TextIO:
     opener: Any = gzip.open if _is_gzip(path) else open
     try:

@@ -31,6 +31,7 @@ from luckybox.table.screening import folded, listing, look_alikes
 from luckybox.table.target import find_column
 
 _UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", ".pkl", ".db", ".sqlite")
+_JOINED = ({".csv"}, {".tsv"})
 _LOADED_CELLS = 20_000_000
 """Text tables up to this size are parsed once and kept. Larger ones are parsed again for each query."""
 _GZIP_RATIO = 4
@@ -248,18 +249,21 @@ class Source:
         suffix, partitions = format_of(files[0]), table.partitions(files)
         if all(format_of(each) in PARQUET for each in files):
             self._open_parquet(files, partitions)
-        elif len(files) > 1:
-            raise InputError(f"{self.title} matches several files; only Parquet files are read as one table.")
-        elif suffix in JSON:
-            self._open_json(files[0])
-        elif suffix in WORKBOOKS:
-            self._open_workbook(files[0])
         elif suffix in _UNREAD:
             raise InputError(
                 f"Cannot read {suffix} files; save the table as CSV, Parquet, JSON Lines or xlsx."
             )
+        elif partitions or (len(files) > 1 and {format_of(each) for each in files} not in _JOINED):
+            raise InputError(
+                f"{self.title} is several files or has partitions; save it as Parquet, or name one file."
+            )
+        elif suffix in JSON:
+            self._open_json(files[0])
+        elif suffix in WORKBOOKS:
+            self._open_workbook(files[0])
         else:
-            self.options = self._open_delimited(files[0], self.options, self._remembered)
+            path = delimited.joined(files, self.scratch / "joined.csv") if len(files) > 1 else files[0]
+            self.options = self._open_delimited(path, self.options, self._remembered)
 
     def _open_parquet(self, paths: list[Path], partitions: dict[str, list[str | None]]) -> None:
         self.database.execute("SET parquet_metadata_cache = true")
