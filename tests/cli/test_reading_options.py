@@ -80,14 +80,26 @@ def test_r_s_header_without_a_cell_for_row_names(run, separator):
     lines = ['"x","c"', '"1",5,"a"', '"2",0,"a"', '"3",NA,"b"']
     Path("t.csv").write_text("\n".join(lines).replace(",", separator))
     Path("r.sql").write_text("x > 1")
-    options = ["--separator", " "] if separator == " " else []
-    assert predicted(run, "r.sql", "t.csv", *options) == [True, False, False]
+    assert predicted(run, "r.sql", "t.csv") == [True, False, False]
 
 
 def test_a_separator_that_ends_each_row_shifts_no_column(run):
     Path("t.csv").write_text("x,c\n5,0,\n0,5,\n")
     Path("r.sql").write_text("x > 1")
     assert predicted(run, "r.sql", "t.csv") == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("t.csv", "c,x\na,1,5\nb,2,5\n", "more cells than the header"),
+        ("t.json", '{"x": {"0": 1, "1": 2}, "c": {"0": "a", "1": "b"}}', "orient='records'"),
+    ],
+)
+def test_a_layout_that_would_be_misread_is_named(run, name, text, cause):
+    Path(name).write_text(text)
+    Path("r.sql").write_text("x > 1")
+    assert cause in run("predict", "r.sql", name)[2]
 
 
 def test_trimmed_spaces_are_mentioned(run):

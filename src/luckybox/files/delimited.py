@@ -30,6 +30,7 @@ _HEAD_ROWS = 40
 _REMEMBERED_NAMES = 8
 _USUAL_SEPARATORS = ",;|\t"
 _SPACES_ONLY = re.compile(r"\n +\r?\n")
+_spaced_names = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n').match
 _names_a_total = re.compile(r"(?i)\s*((grand |sub ?)?tota(l|ls|le|ux)|sum|summe|gesamt)\s*:?\s*").fullmatch
 
 
@@ -75,7 +76,8 @@ def layout(
     if header_row > len(leading) or not (header := leading[header_row - 1]):
         raise InputError(f"Row {header_row} is empty, so it is not the header; check --header-row.")
     notes = [] if options.header_row else _doubts(header, header_row)
-    if _has_row_names(header, leading[header_row:]):
+    # With bare commas, one cell too many is as likely a decimal comma.
+    if (separator == "\t" or head.startswith('"')) and _has_row_names(header, leading[header_row:]):
         header = ["", *header]
         notes.append("The header is one cell short, so the first column is taken for row names, as R writes.")
     check_column_count(len(header))
@@ -174,6 +176,8 @@ def _ends_in_short_line(path: Path) -> bool:
 
 
 def _sniff(database: "DuckDBPyConnection", head: str, scratch: Path) -> str:
+    if _spaced_names(head):  # R's write.table; the sniffer never tries a space
+        return " "
     # DuckDB's sniffer is slow on wide tables, and a few rows tell it as much as many.
     scratch.write_text("".join(islice(StringIO(head, newline=None), 5 * _HEAD_ROWS)), encoding="utf-8")
     lenient = "all_varchar = true, null_padding = true, ignore_errors = true"

@@ -305,6 +305,11 @@ class Source:
         as_text, as_json = (struct(dict.fromkeys(self.header, kind)) for kind in ("VARCHAR", "JSON"))
         self.as_json = f"read_json({file}, columns = {as_json})"
         self._load(f"read_json({file}, columns = {as_text})", _text_size(path) / (12 * len(self.header)))
+        if self.n_rows == 1 and all(str(cells[0]).startswith(("{", "[")) for cells in self.head.values()):
+            raise InputError(
+                f"{self.title} is one JSON object, not one for each row; "
+                "in pandas, save it with to_json(orient='records')."
+            )
 
     def _open_workbook(self, path: Path) -> None:
         # A sheet's numbers are written out with this mark, so it cannot misread them.
