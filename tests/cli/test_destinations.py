@@ -20,7 +20,7 @@ WRITERS = {
     "predict": ["predict", "drawn.sql", "claims.csv", "--out"],
     "report": ["check", "drawn.sql", "claims.csv", "--target", "status", "--report"],
 }
-WATCH = ["check", "r.json", "claims.csv", "--watch"]
+WATCH = ["check", "r.json", "new.csv", "--watch"]
 DRAW = ["draw", "claims.csv", "--target", "status", "--no-browser", "--rules"]
 OTHER_TABLE = Multibox.from_sql("petal > 2")
 
@@ -60,7 +60,8 @@ def test_another_kind_of_file_is_replaced_only_by_force(run, command, name, text
 
 
 @pytest.mark.parametrize("command", [WATCH, DRAW])
-def test_a_file_that_is_added_to_must_be_of_its_kind(run, command):
+def test_a_file_that_is_added_to_must_be_of_its_kind(run, claims, command):
+    claims.assign(amount=claims.amount + 0.5, age=claims.age + 0.5)[:500].to_csv("new.csv", index=False)
     run(*WRITERS["fit"], "r.json")
     Path("package.json").write_text('{"name": "app"}')
     assert "package.json" in refused(run, *command, "package.json")

@@ -5,12 +5,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
-
-from luckybox.atomic import require_writable
-from luckybox.errors import InputError
 
 if TYPE_CHECKING:
     from luckybox.analysis import Analysis
@@ -57,21 +53,6 @@ def release_notes() -> None:
 def print_mistake(message: str) -> None:
     _held_notes.clear()
     note(f"luckybox: {' '.join(message.splitlines())}", now=True)
-
-
-def check_destination(
-    option: str, path: Path | None, suffixes: Sequence[str], inputs: Iterable[Path | str | None]
-) -> None:
-    """Refuse a slip before any work is done, or any seal is spent."""
-    if path is None:
-        return
-    if path.resolve() in [Path(each).resolve() for each in inputs if each]:
-        raise InputError(f"{option} would overwrite {path}, which this command reads; name another file.")
-    if path.is_file() and path.suffix.lower() not in (*suffixes, ""):
-        raise InputError(
-            f"{option} would overwrite {path}, a file of another kind; name a {suffixes[0]} file."
-        )
-    require_writable(path)
 
 
 def print_json(data: Any) -> None:

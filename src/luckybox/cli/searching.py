@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from luckybox.cli.destinations import Force, RulesOut
 from luckybox.cli.goal_options import GoalArgs
 from luckybox.cli.options import (
     AsJson,
@@ -19,7 +20,6 @@ from luckybox.cli.options import (
     with_table_args,
 )
 from luckybox.cli.output import (
-    check_destination,
     note,
     note_rows,
     print_json,
@@ -35,14 +35,15 @@ if TYPE_CHECKING:
     from luckybox.analysis import Analysis
     from luckybox.analysis.searching import Share
     from luckybox.certificate import Certificate
-    from luckybox.rules import Multibox
     from luckybox.search import Point
 
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", help="Threads; every core unless given.", show_default=False)
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same rules.")]
-MaxConditions = Annotated[int, typer.Option(min=0, help="The most edges, listed values and missing tests.")]
+MaxConditions = Annotated[
+    int, typer.Option(min=0, max=1000, help="The most edges, listed values and missing tests.")
+]
 Reserved = Annotated[
     float | None,
     typer.Option(
@@ -62,11 +63,14 @@ def fit(
     table_args: GoalArgs,
     table: TableArgument = None,
     max_conditions: MaxConditions = 10,
-    max_boxes: Annotated[int | None, typer.Option(min=0, help="The most boxes.", show_default=False)] = None,
+    max_boxes: Annotated[
+        int | None, typer.Option(min=0, max=1000, help="The most boxes.", show_default=False)
+    ] = None,
     keep: Annotated[
         Path | None, typer.Option(metavar="RULES", help="Boxes that stay. The limits count only new ones.")
     ] = None,
     out: Out = None,
+    force: Force = False,
     seal: SealShare = None,
     effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
     reserve: Reserved = None,
@@ -76,7 +80,8 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Find short rules for a table, and say whether they are real or luck."""
-    analysis = _begin(table, table_args, keep, out, delta, seal)
+    saved = RulesOut(out, table, keep, force) if out else None
+    analysis = _begin(table, table_args, keep, saved, delta, seal)
     goal = table_args.named_goal(analysis.visible)
     limits: dict[str, Any] = {"max_conditions": max_conditions, "max_boxes": max_boxes}
     with searching("Searching") as report:
@@ -90,7 +95,7 @@ def fit(
             n_jobs=jobs,
             progress=report,
         )
-    _conclude(found, out, as_json, goal=str(found.goal))
+    _conclude(found, saved, as_json, goal=str(found.goal))
 
 
 @with_table_args
@@ -100,6 +105,7 @@ def suggest(
     table_args: GoalArgs,
     max_conditions: MaxConditions = 4,
     out: Out = None,
+    force: Force = False,
     reserve: Reserved = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -107,7 +113,8 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Find the best box to add to your rules, and say what it adds."""
-    analysis = _begin(table, table_args, rules_file, out, delta)
+    saved = RulesOut(out, table, rules_file, force) if out else None
+    analysis = _begin(table, table_args, rules_file, saved, delta)
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
@@ -125,7 +132,7 @@ def suggest(
             if found
             else "No box would add enough to be worth its conditions.\n"
         )
-    _conclude(longer, out, as_json, goal=str(longer.goal), suggestion=details)
+    _conclude(longer, saved, as_json, goal=str(longer.goal), suggestion=details)
 
 
 @with_table_args
@@ -137,11 +144,13 @@ def tidy(
         list[int] | None, typer.Option(metavar="N", help="The number of a box to leave as it is. Repeatable.")
     ] = None,
     out: Out = None,
+    force: Force = False,
     delta: Delta = 0.05,
     as_json: AsJson = False,
 ) -> None:
     """Nudge edges and drop idle conditions, for the best certificate."""
-    analysis = _begin(table, table_args, rules_file, out, delta)
+    saved = RulesOut(out, table, rules_file, force) if out else None
+    analysis = _begin(table, table_args, rules_file, saved, delta)
     rules = analysis.rules
     for number in lock or ():
         if not 1 <= number <= len(rules.boxes):
@@ -155,7 +164,7 @@ def tidy(
         was = f"Before: {size}, {before.bits:.0f} bits, and wrong on at most {bound} of new rows. Now:"
         say(f"{was if tidied.rules != rules else 'No nudge or cut improves the certificate.'}\n")
     earlier = {"n_conditions": rules.n_conditions, "bits": before.bits, "error_upper": before.error_upper}
-    _conclude(tidied, out, as_json, before=earlier)
+    _conclude(tidied, saved, as_json, before=earlier)
 
 
 @with_table_args
@@ -170,6 +179,7 @@ def curve(
         int | None, typer.Option(min=1, metavar="N", help="Show the rules of this point.")
     ] = None,
     out: Out = None,
+    force: Force = False,
     reserve: Reserved = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -181,7 +191,8 @@ def curve(
         raise InputError("--out saves one point of the curve; say which with --pick N.")
     if one_box and table_args.goal_options:
         raise InputError(f"--one-box tries every precision; leave out {table_args.goal_options[0]}.")
-    analysis = _begin(table, table_args, None, out, delta)
+    saved = RulesOut(out, table, None, force) if out else None
+    analysis = _begin(table, table_args, None, saved, delta)
     data = analysis.visible
     settings: dict[str, Any] = {"max_conditions": max_conditions, "seed": seed, "n_jobs": jobs}
     with searching("Searching") as report:
@@ -198,7 +209,7 @@ def curve(
     if pick:
         if pick > len(points):
             raise InputError(f"There is no point {pick}; the curve has {len(points)}.")
-        _conclude(points[pick - 1][1], out, as_json)
+        _conclude(points[pick - 1][1], saved, as_json)
         return
     for line in points[0][1].remarks if points else ():
         note(line)
@@ -293,7 +304,7 @@ def _begin(
     table: str | None,
     table_args: TableArgs,
     rules_file: Path | None,
-    out: Path | None = None,
+    out: RulesOut | None = None,
     delta: float = 0.05,
     seal: float | None = None,
 ) -> "Analysis":
@@ -302,39 +313,32 @@ def _begin(
     from luckybox.rules import Multibox
     from luckybox.rules.rule_file import is_sql
 
-    check_destination("--out", out, (".json", ".sql"), inputs=[table])
-    if out and is_sql(out):
+    if out and is_sql(out.path):
         if seal:
             raise InputError(
                 "A .sql file cannot record a seal, which could then never be opened; name a .json file."
             )
         seal = None if rules_file else 0
-    rules, earlier = Multibox.load(rules_file) if rules_file else Multibox(), _rules_in(out)
+    rules = Multibox.load(rules_file) if rules_file else Multibox()
+    earlier = out.earlier if out else None
     if earlier and not table_args.drop_seal:
         rules = keeping_seal(rules, earlier)
     rows = table_args.rows(table, rules)
+    if out:
+        out.require_same_work(rows)
     analysis = Analysis.begin(rows, rules, seal, delta, table_args.drop_seal, replacing=earlier)
     note_rows(analysis)
     return analysis
 
 
-def _rules_in(path: Path | None) -> "Multibox | None":
-    from luckybox.rules import Multibox
-
-    try:
-        return Multibox.load(path) if path and path.is_file() else None
-    except InputError:  # not a rule file, so it has no past
-        return None
-
-
-def _conclude(analysis: "Analysis", out: Path | None, as_json: bool, **more: Any) -> None:
+def _conclude(analysis: "Analysis", out: RulesOut | None, as_json: bool, **more: Any) -> None:
     """Certify, save if asked to, and print."""
     certificate = analysis.certify()
     for line in analysis.remarks:
         note(line)
     if out:
-        analysis.remembered(certificate).save(out)
-        note(f"Saved to {out}.")
+        out.save(analysis.remembered(certificate))
+        note(f"Saved to {out.path}.")
     print_rules(analysis.rules, certificate, as_json, **more)
 
 

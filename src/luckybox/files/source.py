@@ -305,7 +305,8 @@ class Source:
         as_text, as_json = (struct(dict.fromkeys(self.header, kind)) for kind in ("VARCHAR", "JSON"))
         self.as_json = f"read_json({file}, columns = {as_json})"
         self._load(f"read_json({file}, columns = {as_text})", _text_size(path) / (12 * len(self.header)))
-        if self.n_rows == 1 and all(str(cells[0]).startswith(("{", "[")) for cells in self.head.values()):
+        only_row = self.database.sql("FROM raw LIMIT 1").fetchall()[0] if self.n_rows == 1 else ()
+        if only_row and all(str(cell).startswith(("{", "[")) for cell in only_row):
             raise InputError(
                 f"{self.title} is one JSON object, not one for each row; "
                 "in pandas, save it with to_json(orient='records')."

@@ -67,9 +67,9 @@ class TableFiles:
 
     def partitions(self, paths: list[Path]) -> dict[str, list[str | None]]:
         """For each key in folders named like year=2024, its value for each of `paths`."""
-        folders = (path.relative_to(self.root).parts[:-1] for path in paths)
+        folders = ([name.partition("=") for name in path.relative_to(self.root).parts[:-1]] for path in paths)
         pairs = [
-            dict(map(unquote, name.split("=", 1)) for name in names if "=" in name[1:]) for names in folders
+            {unquote(key): unquote(value) for key, sign, value in each if key and sign} for each in folders
         ]
         return {
             key: [None if each.get(key, "") in _NO_VALUE else each[key] for each in pairs]

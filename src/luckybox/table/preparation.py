@@ -101,7 +101,8 @@ def assemble(
 
 def split_names(given: Iterable[str], columns: Collection[str]) -> list[str]:
     """Each of `given` is one name, or several with commas between, unless a column is called just that."""
-    held, names = set(map(folded, columns)), []
+    held = set(map(folded, columns))
+    names: list[str] = []
     for text in given:
         names += [text] if folded(text) in held else filter(None, map(str.strip, text.split(",")))
     return names
