@@ -88,7 +88,7 @@ def test_a_mistake_is_one_line_and_leaves_the_output_alone(run, claims, tmp_path
     claims[:0].to_csv("empty.csv", index=False)
     (tmp_path / "damaged.json").write_text('{"boxes": [')
     (tmp_path / "rules.json").write_text("earlier")
-    status, out, err = run("fit", *arguments.split(), "--out", "rules.json")
+    status, out, err = run("fit", *arguments.split(), "--out", "rules.json", "--force")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
     assert (tmp_path / "rules.json").read_text() == "earlier"

@@ -290,7 +290,13 @@ def views(
         note(f"{data.outcome.rarest!r} is rare, so the commonest class gets no rectangles; see --label.")
     with searching("Ranking") as report:
         ranked = search.rank_views(
-            data, label=label, missed_by=analysis.rules, top=top, n_jobs=jobs, progress=report
+            data,
+            label=label,
+            missed_by=analysis.rules,
+            top=top,
+            distinct=not as_json,
+            n_jobs=jobs,
+            progress=report,
         )
     if as_json:
         print_json([{"x": view.x, "y": view.y, "score": view.score, "box": str(view.box)} for view in ranked])
