@@ -21,7 +21,7 @@ class Seal:
     """Where set, the share and the fingerprint are of a sample of this many rows."""
     result: dict[str, Any] | None = None
     """What the rows said when they were opened, so that it can be shown again."""
-    units: dict[str, Any] | None = None
+    units: dict[str, Any] | None = field(default=None, hash=False)
     """What went whole to one side, as the fields of a `dependence.units.Units`."""
     version: int = 1
     """Which way of choosing the sealed rows it used."""
