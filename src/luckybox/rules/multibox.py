@@ -1,7 +1,7 @@
 """An ordered list of boxes: the classifier."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.rules import cover
+from luckybox.errors import InputError
+from luckybox.rules import cover, matching
 from luckybox.rules.box import Box
 from luckybox.rules.condition import Condition, as_level
 from luckybox.rules.provenance import Promise, Provenance
 from luckybox.table import Categories, Level, Table, as_table
 from luckybox.table.derived import Derived
+from luckybox.table.formula import Formula, split_definition
+from luckybox.table.frames import column_names
 from luckybox.table.markers import Markers, as_numbers
+from luckybox.table.screening import folded
+from luckybox.table.target import target_columns
 
 if TYPE_CHECKING:
     import polars
@@ -38,6 +43,8 @@ class Multibox:
         Computes the columns that the boxes test beyond the table's own.
     origin : Provenance
         How the list was made, which includes the cells that it takes for missing.
+    assumed : sequence of Assumption
+        What `from_sql` took for granted of the columns. `matched` settles it.
 
     Examples
     --------
@@ -50,6 +57,7 @@ class Multibox:
     default: Level | None = None
     derived: Derived | None = field(default=None, repr=False)
     origin: Provenance = field(default=Provenance(), compare=False, repr=False)
+    assumed: tuple[matching.Assumption, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "boxes", tuple(self.boxes))
@@ -85,9 +93,14 @@ class Multibox:
     def columns(self) -> list[str]:
         """The columns that a table needs in order to be classified."""
         used = [name for box in self.boxes for name in box.columns]
-        if self.derived:
-            used = [*self.derived.inputs, *(name for name in used if name not in self.derived.outputs)]
+        if derived := self.used_derived:
+            used = [*derived.inputs, *(name for name in used if name not in derived.outputs)]
         return list(dict.fromkeys(used))
+
+    @cached_property
+    def used_derived(self) -> Derived | None:
+        """`derived`, less the formulas that no box tests. Those are on offer, and no part of its meaning."""
+        return self.derived and self.derived.only({each.column for each in self.conditions})
 
     @property
     def answers(self) -> list[Level | None]:
@@ -102,8 +115,8 @@ class Multibox:
             (box.label, [(c.column, c.op, str(c.value), c.or_missing) for c in box.conditions])
             for box in self.boxes
         ]
-        derivations: Sequence[Any] = self.derived.derivations if self.derived else ()
-        derived: list[Any] = [astuple(each) for each in derivations] if derivations else [None]
+        derivations: Sequence[Any] = self.used_derived.derivations if self.used_derived else ()
+        derived: list[Any] = sorted(map(astuple, derivations), key=ascii) or [None]
         meaning = [boxes, self.default, *derived]
         return sha256(repr(meaning).encode()).hexdigest()[:16]
 
@@ -127,6 +140,110 @@ class Multibox:
         'fraud'
         """
         return replace(self, origin=replace(self.origin, **changes))
+
+    def deriving(self, definitions: Mapping[str, str] | Iterable[str], columns: Any) -> "Multibox":
+        """The same list, with more columns on offer. A formula is paid for once a box tests it.
+
+        Parameters
+        ----------
+        definitions : dict, or list of "NAME = EXPRESSION"
+            Each may use those before it. One that no box tests may be defined anew.
+        columns : dataframe, array or list of names
+            What the formulas may use. The target's columns must not be among them.
+
+        Examples
+        --------
+        >>> rules = Multibox.from_sql("load > 0.4").deriving(["load = x0 / x1"], ["x0", "x1"])
+        >>> rules.classify([[50, 100], [50, 0]]).tolist()
+        [True, False]
+        """
+        listed = [definitions] if isinstance(definitions, str) else definitions
+        pairs = list(listed.items() if isinstance(listed, Mapping) else map(split_definition, listed))
+        if not pairs:
+            return self
+        are_names = isinstance(columns, list | tuple | Mapping | Set) and all(
+            isinstance(c, str) for c in columns
+        )
+        names = list(columns) if are_names else column_names(columns)
+        rules = self
+        for name, expression in pairs:
+            rules = rules._with_formula(name, expression, names)
+        return rules if are_names else rules.matched(columns)
+
+    def _with_formula(self, name: str, expression: str, names: Collection[str]) -> "Multibox":
+        others = self.derived.derivations if self.derived else ()
+        known = [each for each in others if isinstance(each, Formula) and each.name != name]
+        formula = Formula.parse(name, expression, [*names, *self._target_columns(names)], known)
+        if leaked := [each for each in formula.inputs if each in self._target_columns(names)]:
+            raise InputError(
+                f"The formula {name!r} uses {leaked[0]!r}, which gives the target; leave it out."
+            )
+        if not formula.inputs:
+            raise InputError(f"The formula {name!r} names no column; write one such as: amount / income")
+        if not name.strip() or folded(name) in map(folded, [*names, *self._target_columns(names)]):
+            raise InputError(
+                f"{name!r} is blank or names a column of the table; call the formula something else."
+            )
+        earlier = next((each for each in others if isinstance(each, Formula) and each.name == name), None)
+        if earlier and earlier.untyped == formula.untyped:
+            return self
+        if earlier and name in {each.column for each in self.conditions}:
+            raise InputError(f"These rules test {earlier}; give the new formula another name.")
+        kinds = matching.Assumption("kinds", formula.inputs, name)
+        derived = Derived([*(each for each in others if each is not earlier), formula])
+        return replace(self, derived=derived, assumed=(*self.assumed, kinds))
+
+    def _target_columns(self, names: Collection[str]) -> tuple[str, ...]:
+        return target_columns(self.origin.target, names) if self.origin.target else ()
+
+    def matched(self, X: Any) -> "Multibox":
+        """Rules that were read from SQL, in the names and types of a table. Others stay as they are.
+
+        It is done whenever rules meet a table, and refuses where an engine would pick other rows.
+
+        Parameters
+        ----------
+        X : dataframe or array
+            Columns are found by name; an array's are x0, x1, ...
+
+        Examples
+        --------
+        >>> print(Multibox.from_sql("X0 IN ('7995')").matched([[7995], [5411]]).boxes[0])
+        True if x0 is 7995
+        """
+        if not (self.assumed or self.derived):
+            return self
+        return matching.matched(
+            self, column_names(X), lambda name: self.markers.blank(as_table(X, [name])[name])
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> "Multibox":
+        """The same list on columns with other names.
+
+        Parameters
+        ----------
+        names : dict
+            From old names to new, for the table's own columns.
+
+        Examples
+        --------
+        >>> Multibox.from_sql("x0 > 900").renamed({"x0": "amount"}).columns
+        ['amount']
+        """
+        derived = self.derived.outputs if self.derived else ()
+        names = {old: new for old, new in names.items() if old != new and old not in derived}
+        if not names:
+            return self
+        boxes = [
+            replace(
+                box, conditions=[replace(c, column=names.get(c.column, c.column)) for c in box.conditions]
+            )
+            for box in self.boxes
+        ]
+        assumed = matching.renamed_assumptions(self.assumed, names)
+        return replace(
+            self, boxes=boxes, derived=self.derived and self.derived.renamed(names), assumed=assumed
+        )
 
     def named_values(self, column: str) -> frozenset[str]:
         """The text values that its conditions list for `column`."""
@@ -160,6 +277,9 @@ class Multibox:
         if not self.markers.texts:
             return table
         numeric = {each.column for each in self.conditions if each.kind == "numbers"}
+        numeric.update(
+            name for each in (self.derived.formulas if self.derived else ()) for name in each.sizes
+        )
         columns = []
         for column in table:
             is_text = isinstance(column, Categories)
@@ -182,8 +302,11 @@ class Multibox:
         >>> Multibox.from_sql("x0 > 900").table([[20, 1]]).names
         ['x0']
         """
+        return self.matched(X)._tested(X)
+
+    def _tested(self, X: Any) -> Table:
         table = self.as_read(as_table(X, self.columns))
-        return self.derived.extend(table) if self.derived else table
+        return self.used_derived.extend(table) if self.used_derived else table
 
     def decide(self, X: Any) -> NDArray[np.signedinteger]:
         """For each row, the index in `boxes` of the box that decides it, or -1 where none does.
@@ -198,8 +321,9 @@ class Multibox:
         >>> Multibox.from_sql("x0 > 900").decide([[20], [1500]]).tolist()
         [-1, 0]
         """
-        table = self.table(X)
-        return cover.deciders(cover.inside(self.boxes, table), table.n_rows)
+        rules = self.matched(X)
+        table = rules._tested(X)
+        return cover.deciders(cover.inside(rules.boxes, table), table.n_rows)
 
     def classify(self, X: Any) -> np.ndarray:
         """An array with each row's label, None where the list abstains.

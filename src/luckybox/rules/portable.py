@@ -28,6 +28,9 @@ def column_kinds(rules: Multibox) -> dict[str, Kind]:
     for condition in rules.conditions:
         if condition.kind and kinds.get(condition.column, "booleans") == "booleans":
             kinds[condition.column] = condition.kind
+    for formula in rules.used_derived.formulas if rules.used_derived else ():
+        kinds[formula.name] = formula.kind
+        kinds |= {name: kind for name, kind in formula.kinds.items() if kind and name not in kinds}
     return kinds
 
 
@@ -39,6 +42,7 @@ class Exporter(ABC, Generic[Test]):
 
     def __init__(self, rules: Multibox) -> None:
         self.rules, self.kinds = rules, column_kinds(rules)
+        self.formulas = rules.used_derived.to_export() if rules.used_derived else {}
 
     @abstractmethod
     def plain(self, condition: Condition, capped: bool = False) -> Test:
@@ -68,8 +72,12 @@ class Exporter(ABC, Generic[Test]):
     def _marker_tests(self, condition: Condition) -> list[Test]:
         """For the markers that `condition` treats unlike a missing value: tests that let them in, or out."""
         name, let_in, markers = condition.column, condition.passes_missing, self.rules.markers
-        if not markers.texts or (self.rules.derived and name in self.rules.derived.outputs):
+        if not markers.texts:
             return []
+        if name in self.formulas:  # it is missing wherever an input is
+            inputs = self.formulas[name].inputs
+            presence = (Condition(each, "is missing" if let_in else "is not missing") for each in inputs)
+            return [test for each in presence for test in self._marker_tests(each)]
         kind = self.kinds.get(name) if condition.kind in (None, "booleans") else condition.kind
         texts = markers.without(self.rules.named_values(name)).texts
         if kind is None:

@@ -14,12 +14,14 @@ from luckybox.atomic import write_text
 from luckybox.errors import InputError
 from luckybox.rules.box import Box
 from luckybox.rules.condition import Condition, Op
+from luckybox.rules.matching import Assumption
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.provenance import Provenance
 from luckybox.rules.sql.unions import MAX_BOXES
 from luckybox.table import Level
-from luckybox.table.derived import Derived
+from luckybox.table.derived import Derivation, Derived
 from luckybox.table.embedding import Embedding
+from luckybox.table.formula import Formula
 from luckybox.versioned_json import Stored, parse, read_text
 
 VERSION = 2
@@ -52,10 +54,12 @@ class SavedBox(Stored):
 class SavedRules(Stored):
     format: Literal["luckybox rules"]
     version: int = Field(ge=1, le=VERSION)
+    formulas: dict[str, str] = {}  # noqa: RUF012  (pydantic copies it)
     boxes: list[SavedBox]
     default: Level | None
     origin: Provenance = Provenance()
     embedding: Embedding | None = None
+    assumed: tuple[Assumption, ...] = ()
 
 
 def condition_to_json(condition: Condition) -> dict[str, Any]:
@@ -70,13 +74,16 @@ def to_json(rules: Multibox) -> str:
     for box in rules.boxes:
         conditions = [SavedCondition(**condition_to_json(each)) for each in box.conditions]
         boxes.append(SavedBox(label=box.label, name=box.name, conditions=conditions))
+    formulas = rules.derived.formulas if rules.derived else ()
     saved = SavedRules(
         format="luckybox rules",
         version=VERSION,
+        formulas={each.name: each.expression for each in formulas},
         boxes=boxes,
         default=rules.default,
         origin=rules.origin,
-        embedding=rules.derived.embedding if rules.derived else None,
+        embedding=_embedding(rules.derived) if rules.derived else None,
+        assumed=rules.assumed,
     )
     return _layout(saved.model_dump(mode="json", exclude_defaults=True)) + "\n"
 
@@ -87,10 +94,12 @@ def from_json(text: str, source: str = "The rule file") -> Multibox:
     saved = parse(SavedRules, text, source, _WHAT)
     try:
         boxes = [Box(box.label, [each.parsed() for each in box.conditions], box.name) for box in saved.boxes]
+        derivations: list[Derivation] = [*_formulas(saved.formulas), *filter(None, [saved.embedding])]
+        derived = Derived(derivations) if derivations else None
     except ValueError as error:
         raise InputError(f"{source} is damaged. {error}") from None
     origin = _with_sample(saved.origin) if saved.version == 1 else saved.origin
-    return Multibox(boxes, saved.default, Derived([saved.embedding]) if saved.embedding else None, origin)
+    return Multibox(boxes, saved.default, derived, origin, saved.assumed)
 
 
 def save(rules: Multibox, path: str | os.PathLike[str]) -> None:
@@ -105,6 +114,24 @@ def load(path: str | os.PathLike[str]) -> Multibox:
 
 def is_sql(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() == ".sql"
+
+
+def _formulas(definitions: dict[str, str]) -> list[Formula]:
+    formulas: list[Formula] = []
+    for name, expression in definitions.items():
+        formulas.append(Formula.parse(name, expression, known=formulas))
+    return formulas
+
+
+def _embedding(derived: Derived) -> Embedding | None:
+    match [each for each in derived.derivations if not isinstance(each, Formula)]:
+        case []:
+            return None
+        case [Embedding() as only] if not any(
+            set(only.outputs) & set(each.inputs) for each in derived.formulas
+        ):
+            return only
+    raise InputError("A rule file holds formulas on the table's own columns, and one set of graph features.")
 
 
 def _with_sample(origin: Provenance) -> Provenance:
@@ -123,7 +150,7 @@ def _check_size(n_boxes: int, what: str) -> None:
 def _layout(node: Any, indent: str = "") -> str:
     """Indented JSON, except that a condition or a list of plain values stays on one line."""
     inner = indent + "  "
-    if isinstance(node, dict) and node and "op" not in node:
+    if isinstance(node, dict) and node and not {"op", "about"} & node.keys():
         items = [f"{inner}{json.dumps(key)}: {_layout(value, inner)}" for key, value in node.items()]
         return "{\n" + ",\n".join(items) + f"\n{indent}}}"
     if isinstance(node, list) and node and isinstance(node[0], dict | list):

@@ -1,12 +1,13 @@
 """Columns that are computed from a table's own, by derivations that are stored with the rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from luckybox.errors import InputError
 from luckybox.table.columns import Column, Table
-from luckybox.table.embedding import Embedding
+from luckybox.table.embedding import NOT_PORTABLE
+from luckybox.table.formula import Formula
 
 
 class Derivation(Protocol):
@@ -18,15 +19,11 @@ class Derivation(Protocol):
     @property
     def outputs(self) -> tuple[str, ...]: ...
 
-    @property
-    def bits(self) -> float:
-        """What choosing it adds to the price of a list."""
+    def bits_among(self, n_columns: int) -> float:
+        """What choosing it adds to the price of a list, on a table with that many columns of its own."""
 
     def evaluate(self, table: Table) -> Sequence[Column]:
         """Its outputs, in order."""
-
-    def sql(self, inputs: Sequence[str]) -> Sequence[str]:
-        """SQL for each output, given that for each input. An `InputError` if there can be none."""
 
     def require_unseen(self, table: Table) -> None:
         """Refuse rows that it was fitted on, since its price does not pay for them."""
@@ -57,16 +54,40 @@ class Derived:
         return tuple(name for each in self.derivations for name in each.outputs)
 
     @property
-    def bits(self) -> float:
-        return sum(each.bits for each in self.derivations)
+    def formulas(self) -> tuple[Formula, ...]:
+        return tuple(each for each in self.derivations if isinstance(each, Formula))
 
     @property
-    def embedding(self) -> Embedding:
-        """The graph features, which are all that a rule file can hold."""
-        match self.derivations:
-            case [Embedding() as only]:
-                return only
-        raise InputError("A rule file holds one set of graph features, and no other derived columns.")
+    def is_portable(self) -> bool:
+        """Whether it can be exported, and so streamed."""
+        return len(self.formulas) == len(self.derivations)
+
+    @property
+    def bits(self) -> float:
+        return self.bits_among(100_000)
+
+    def bits_among(self, n_columns: int) -> float:
+        return sum(each.bits_among(n_columns) for each in self.derivations)
+
+    def only(self, names: Collection[str]) -> "Derived | None":
+        """Without the formulas that the columns `names` do not need."""
+        needed, kept = set(names), []
+        for each in reversed(self.derivations):
+            if not isinstance(each, Formula) or each.name in needed:
+                needed.update(each.inputs)
+                kept.append(each)
+        return Derived(kept[::-1]) if kept else None
+
+    def renamed(self, names: Mapping[str, str]) -> "Derived":
+        """The formulas, on inputs with other names."""
+        return Derived(
+            [each.renamed(names) if isinstance(each, Formula) else each for each in self.derivations]
+        )
+
+    def to_export(self) -> dict[str, Formula]:
+        if not self.is_portable:
+            raise InputError(NOT_PORTABLE)
+        return {each.name: each for each in self.formulas}
 
     def extend(self, table: Table) -> Table:
         """`table` with the derived columns, in place of any that have their names."""
@@ -75,15 +96,8 @@ class Derived:
             table = Table([*kept, *each.evaluate(table)], table.n_rows)
         return table
 
-    def sql(self, quote: Callable[[str], str]) -> dict[str, str]:
-        """SQL for each derived column. `quote` gives it for a column of the table."""
-        written: dict[str, str] = {}
-        for each in self.derivations:
-            inputs = [written.get(name) or quote(name) for name in each.inputs]
-            written.update(zip(each.outputs, each.sql(inputs), strict=True))
-        return written
-
     def require_unseen(self, table: Table) -> None:
         """Refuse a table on which some derivation was fitted."""
         for place, each in enumerate(self.derivations):
-            each.require_unseen(Derived(self.derivations[:place]).extend(table))
+            if not isinstance(each, Formula):
+                each.require_unseen(Derived(self.derivations[:place]).extend(table))

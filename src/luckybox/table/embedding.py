@@ -1,7 +1,6 @@
 """Graph features: a `Derivation` that is a fixed map from some numbers to others."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,8 +66,8 @@ class Embedding:
                 derived[:, start : start + step] = (nearness @ coordinates).T / nearness.sum(axis=1)
         return list(map(Numbers, self.outputs, derived.round(_DECIMALS)))
 
-    def sql(self, inputs: Sequence[str]) -> list[str]:
-        raise InputError(NOT_PORTABLE)
+    def bits_among(self, n_columns: int) -> float:
+        return self.bits
 
     def require_unseen(self, table: Table) -> None:
         """Refuse a table that holds the landmarks far more often than equal rows turn up by chance."""

@@ -49,6 +49,16 @@ def find_column(name: str, names: Collection[str]) -> str:
     return alike[0]
 
 
+def target_columns(target: str, names: Collection[str]) -> tuple[str, ...]:
+    """The columns that a target is made of, whether or not they are still among `names`."""
+    from sqlglot import exp
+
+    is_column = folded(target) in map(folded, names) or not is_expression(target)
+    used = [target] if is_column else [column.name for column in _parse(target).find_all(exp.Column)]
+    spelt = {folded(name): name for name in names}
+    return tuple(dict.fromkeys(name if name in names else spelt.get(folded(name), name) for name in used))
+
+
 @dataclass(frozen=True)
 class Target:
     name: str

@@ -19,6 +19,10 @@ def _operator(symbol: str) -> Callable[["Code", Any], "Code"]:
     return apply
 
 
+def _reflected(symbol: str) -> Callable[["Code", Any], "Code"]:
+    return lambda right, left: Code(f"{left!r} {symbol} {_operand(right)}", symbol)
+
+
 class Code:
     """
     >>> df = Code("df")
@@ -48,7 +52,8 @@ class Code:
         return Code(f"~{_operand(self)}", "~")
 
     __lt__, __le__, __gt__, __ge__ = map(_operator, ["<", "<=", ">", ">="])
-    __and__, __or__ = map(_operator, "&|")
+    __and__, __or__, __add__, __sub__, __mul__, __truediv__ = map(_operator, "&|+-*/")
+    __radd__, __rsub__, __rmul__, __rtruediv__ = map(_reflected, "+-*/")
 
 
 def _operand(value: Any) -> str:

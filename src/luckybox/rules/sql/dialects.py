@@ -21,6 +21,9 @@ _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 _CONTROL_OR_BACKSLASH = rf"{_CONTROL}|\\"
 
 SQLITE_FRACTION = "('0' || substr({0}, 20)) + 0"
+_SNOWFLAKE_INSTANT = "DATEDIFF(microsecond, '1970-01-01'::TIMESTAMP_NTZ, {0})"
+_SQLITE_DIGITS = "('0' || substr({0}, 20, 7)) + 0"
+_SQLITE_SECOND = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Dialect:
     spliced: str = _CONTROL
     character: str = "chr({0})"
     case_sensitive_names: bool = False
+    """If so, a name without quotes is folded to one case."""
 
     double: str = "CAST({0} AS DOUBLE)"
     decimals: bool = True
@@ -51,6 +55,11 @@ class Dialect:
     """Makes a date or time of any type a point on the UTC axis, whatever the session's time zone."""
     naive: str = "TIMESTAMP {0}"
     zoned: str = "TIMESTAMP {0}"
+    microseconds: str = "epoch_us({0})::DOUBLE"
+    """The same point, since 1970."""
+    floor: str = "floor({0})"
+    """A double, from a double."""
+    greatest: str = "greatest"
     random: str = "random()"
     frame: str = ""
     """What a window needs in order to be sorted at random."""
@@ -151,7 +160,9 @@ DIALECTS = {
         nan="absent",
         any_as_number="(CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS NUMERIC) END)",
         any_as_text="CAST({0} AS TEXT)",
-        instant="datetime(substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))",
+        instant=f"datetime({_SQLITE_SECOND})",
+        microseconds=f"(strftime('%s', {_SQLITE_SECOND}) * 1e6 + round(({_SQLITE_DIGITS}) * 1e6))",
+        greatest="max",
     ),
     "postgres": Dialect(
         spliced=_CONTROL_OR_BACKSLASH,
@@ -164,6 +175,7 @@ DIALECTS = {
         any_as_number="substring({0}::text FROM '^-?[0-9]+[.]?[0-9]*$')::float8",
         any_as_text="{0}::text",
         instant="extract(epoch FROM {0})",
+        microseconds="(extract(epoch FROM {0}) * 1000000)::float8",
         zoned="TIMESTAMPTZ {0}",
     ),
     "mysql": _MySQL(
@@ -174,6 +186,7 @@ DIALECTS = {
         any_as_number="CAST(REGEXP_SUBSTR(CAST({0} AS CHAR), '^-?[0-9]+[.]?[0-9]*$') AS DOUBLE)",
         any_as_text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
         text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
+        microseconds="CAST(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) AS DOUBLE)",
         random="rand()",
         frame=" ROWS UNBOUNDED PRECEDING",
     ),
@@ -184,6 +197,8 @@ DIALECTS = {
         narrows=True,
         any_is_nan="(typeof({0}) IN ('float', 'double') AND CAST({0} AS STRING) = 'NaN')",
         naive="TIMESTAMP_NTZ {0}",
+        microseconds="CAST(unix_micros(CAST({0} AS TIMESTAMP)) AS DOUBLE)",
+        floor="CAST(floor({0}) AS DOUBLE)",
         random="rand()",
     ),
     "bigquery": _BigQuery(
@@ -198,6 +213,7 @@ DIALECTS = {
         any_is_nan="{0} <> {0}",
         any_as_number="SAFE_CAST(CAST({0} AS STRING) AS FLOAT64)",
         instant="CAST({0} AS TIMESTAMP)",
+        microseconds="CAST(UNIX_MICROS(CAST({0} AS TIMESTAMP)) AS FLOAT64)",
         naive="{0}",
         zoned="{0}",
         random="rand()",
@@ -209,7 +225,9 @@ DIALECTS = {
         is_nan="{0}::DOUBLE = 'NaN'::DOUBLE",
         is_not_nan="{0}::DOUBLE <> 'NaN'::DOUBLE",
         any_is_nan="(TYPEOF({0}::VARIANT) = 'DOUBLE' AND {0}::VARCHAR = 'NaN')",
-        instant="DATE_PART('epoch_microsecond', {0})",
+        # DATE_PART has no epoch for a DATE, but DATEDIFF takes every type, and heeds a time zone.
+        instant=_SNOWFLAKE_INSTANT,
+        microseconds=f"{_SNOWFLAKE_INSTANT}::DOUBLE",
         naive="{0}::TIMESTAMP_NTZ",
         zoned="{0}::TIMESTAMPTZ",
     ),

@@ -8,6 +8,7 @@ from luckybox.rules.condition import Condition
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.portable import Exporter
 from luckybox.rules.sql.dialects import get_dialect
+from luckybox.rules.sql.formulas import formula_sql
 from luckybox.table.columns import Kind, Level
 
 
@@ -30,7 +31,7 @@ class Writer(Exporter[str]):
     def __init__(self, rules: Multibox, dialect: str = "duckdb") -> None:
         super().__init__(rules)
         self.dialect = get_dialect(dialect)
-        self._derived = rules.derived.sql(self.dialect.name) if rules.derived else {}
+        self._derived = {name: formula_sql(each, self.dialect) for name, each in self.formulas.items()}
         if not self.dialect.case_sensitive_names:
             _check_distinct(rules.columns, dialect)
 
@@ -73,10 +74,11 @@ class Writer(Exporter[str]):
     def plain(self, condition: Condition, capped: bool = False) -> str:
         column = self._derived.get(condition.column) or self.dialect.name(condition.column)
         kind = self.kinds.get(condition.column) or condition.kind
+        # A formula is never NaN.
+        is_nan, is_not_nan = ([], []) if condition.column in self._derived else self._nan_tests(column, kind)
         if condition.op == "is not missing":
-            return self.present(column, kind)
+            return " AND ".join([f"{column} IS NOT NULL", *is_not_nan])
         test = [] if condition.op == "is missing" else [self._test(condition, column)]
-        is_nan, is_not_nan = self._nan_tests(column, kind)
         nan_passes = condition.op == "not in" or (condition.op[0] == ">" and self.dialect.nan == "greatest")
         if not condition.passes_missing:
             return " AND ".join(test + is_not_nan if nan_passes and not capped else test)
@@ -100,9 +102,16 @@ class Writer(Exporter[str]):
         if kind == "dates":
             return dialect.date_edge(column, op, condition.value)
         values = condition.value if condition.is_set else [condition.value]
+        if formula := self.formulas.get(condition.column):  # not every engine takes 1 for TRUE
+            as_given = bool if formula.kind == "booleans" else float
+            values = [as_given(each) if each in (0, 1) else each for each in values]
         if kind == "text":
             column = dialect.text.format(column)
-        elif kind == "numbers" and any(map(dialect.needs_double, values)):
+        elif (
+            kind == "numbers"
+            and condition.column not in self._derived
+            and any(map(dialect.needs_double, values))
+        ):
             column = dialect.double.format(column)
         literals = [dialect.operand(value) for value in values]
         if condition.is_edge:
