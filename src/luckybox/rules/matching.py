@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 About = Literal[
     "name", "qualifier", "kinds", "quotes", "text", "numbers", "fraction", "boolean", "division",
-    "case", "single", "long", "zone", "time", "spelling",
+    "digits", "undated", "case", "single", "long", "zone", "time", "spelling",
 ]  # fmt: skip
 
 _DAY = 86_400e6
@@ -142,7 +142,7 @@ def _has_day(column: Column, text: str) -> bool:
 
 def _text(text: str, column: Column) -> str | None:
     if kind_of(column) == "numbers" and len(_values(column)):
-        return f"{column.name!r} holds numbers, which it tests with and without quotes; write {text} bare"
+        return f"{column.name!r} holds numbers, which it tests with and without quotes; drop the quotes"
     return None
 
 
@@ -172,6 +172,20 @@ def _division(text: str, *columns: Column) -> str | None:
     if all(map(_is_whole, columns)):
         return (
             f"{text} drops the remainder of whole numbers; cast one side to a double, or multiply it by 1.0"
+        )
+    return None
+
+
+def _digits(text: str, column: Column) -> str | None:
+    if any(float(f"{value:.15g}") != value for value in np.unique(_values(column)).tolist()):
+        return f"as numeric, the floats of {column.name!r} are rounded; leave out the cast"
+    return None
+
+
+def _undated(text: str, column: Column) -> str | None:
+    if isinstance(column, Dates):
+        return (
+            f"this dialect takes the dates of {column.name!r} for numbers; use DATEDIFF, or derive a column"
         )
     return None
 
@@ -208,7 +222,7 @@ def _single(text: str, column: Column) -> str | None:
 
 def _long(text: str, column: Column) -> str | None:
     if (_values(column) == float(text)).any():
-        return f"{text} is too long to be told from its neighbours in {column.name!r}; cast the column to a double"
+        return f"{text} cannot be told from its neighbours in {column.name!r}; cast the column to a double"
     return None
 
 
@@ -238,6 +252,8 @@ _DOUBTS: dict[About, Callable[..., str | None]] = {
     "fraction": _fraction,
     "boolean": _boolean,
     "division": _division,
+    "digits": _digits,
+    "undated": _undated,
     "case": _case,
     "single": _single,
     "long": _long,

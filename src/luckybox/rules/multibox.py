@@ -1,7 +1,9 @@
 """An ordered list of boxes: the classifier."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -27,6 +29,16 @@ from luckybox.table.target import target_columns
 if TYPE_CHECKING:
     import polars
     from matplotlib.figure import Figure
+
+
+def _same_on_every_python(printed: str) -> str:
+    """`repr` escapes a character that is newer than its Python, and a later Python does not."""
+
+    def unescaped(escape: re.Match[str]) -> str:
+        character = chr(int(escape[1][1:], 16)) if len(escape[1]) > 1 else " "
+        return character if unicodedata.category(character) == "Cn" else escape[0]
+
+    return re.sub(r"\\(u[0-9a-f]{4}|U[0-9a-f]{8}|.)", unescaped, printed)
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,10 @@ class Multibox:
         """The cells, such as -999, that stood for no value in the table that it was made on."""
         return Markers(tuple(self.origin.reading.missing))
 
+    def markers_of(self, column: str) -> Markers:
+        """The cells, such as -999, that stood for no value in `column`."""
+        return self.origin.reading.markers(column)
+
     @property
     def columns(self) -> list[str]:
         """The columns that a table needs in order to be classified."""
@@ -109,22 +125,29 @@ class Multibox:
 
     @property
     def digest(self) -> str:
-        """Changes whenever the meaning might."""
+        """Changes whenever the meaning might. It is the same on every Python."""
+        return self._digest(_same_on_every_python)
+
+    def has_digest(self, stored: str) -> bool:
+        """Whether a stored digest is this list's. Format 1's depended on which characters Python knew."""
+        return stored in (self.digest, self._digest(str))
+
+    def _digest(self, spelt: Callable[[str], str]) -> str:
         # Stored in rule files, so it is built from plain values and not from the classes that hold them.
         boxes = [
-            (box.label, [(c.column, c.op, str(c.value), c.or_missing) for c in box.conditions])
+            (box.label, [(c.column, c.op, spelt(str(c.value)), c.or_missing) for c in box.conditions])
             for box in self.boxes
         ]
         derivations: Sequence[Any] = self.used_derived.derivations if self.used_derived else ()
         derived: list[Any] = sorted(map(astuple, derivations), key=ascii) or [None]
         meaning = [boxes, self.default, *derived]
-        return sha256(repr(meaning).encode()).hexdigest()[:16]
+        return sha256(spelt(repr(meaning)).encode()).hexdigest()[:16]
 
     @property
     def promise(self) -> Promise | None:
         """The bounds it was last certified with, unless it has been edited since."""
         promise = self.origin.promise
-        return promise if promise and promise.digest == self.digest else None
+        return promise if promise and self.has_digest(promise.digest) else None
 
     def with_origin(self, **changes: Any) -> "Multibox":
         """The same list, remembering something else of how it was made.
@@ -214,7 +237,7 @@ class Multibox:
         if not (self.assumed or self.derived):
             return self
         return matching.matched(
-            self, column_names(X), lambda name: self.markers.blank(as_table(X, [name])[name])
+            self, column_names(X), lambda name: self.markers_of(name).blank(as_table(X, [name])[name])
         )
 
     def renamed(self, names: Mapping[str, str]) -> "Multibox":
@@ -274,7 +297,7 @@ class Multibox:
         >>> rules.as_read(as_table([[-999], [5]]))["x0"].values.tolist()
         [nan, 5.0]
         """
-        if not self.markers.texts:
+        if not (self.origin.reading.missing or self.origin.reading.missing_in):
             return table
         numeric = {each.column for each in self.conditions if each.kind == "numbers"}
         numeric.update(
@@ -283,7 +306,8 @@ class Multibox:
         columns = []
         for column in table:
             is_text = isinstance(column, Categories)
-            read = self.markers.without(self.named_values(column.name) if is_text else ()).blank(column)
+            named = self.named_values(column.name) if is_text else ()
+            read = self.markers_of(column.name).without(named).blank(column)
             if read is not column and isinstance(read, Categories) and column.name in numeric:
                 read = as_numbers(read)
             columns.append(read)

@@ -71,13 +71,13 @@ class Exporter(ABC, Generic[Test]):
 
     def _marker_tests(self, condition: Condition) -> list[Test]:
         """For the markers that `condition` treats unlike a missing value: tests that let them in, or out."""
-        name, let_in, markers = condition.column, condition.passes_missing, self.rules.markers
-        if not markers.texts:
-            return []
+        name, let_in = condition.column, condition.passes_missing
         if name in self.formulas:  # it is missing wherever an input is
             inputs = self.formulas[name].inputs
             presence = (Condition(each, "is missing" if let_in else "is not missing") for each in inputs)
             return [test for each in presence for test in self._marker_tests(each)]
+        if not (markers := self.rules.markers_of(name)).texts:
+            return []
         kind = self.kinds.get(name) if condition.kind in (None, "booleans") else condition.kind
         texts = markers.without(self.rules.named_values(name)).texts
         if kind is None:

@@ -37,7 +37,7 @@ class Code:
         return self._text
 
     def __getattr__(self, name: str) -> "Code":
-        if name in _STARTS_A_LINE and self._text.endswith(")"):
+        if name in _STARTS_A_LINE and self._text.endswith(")") and not self._symbol:
             return Code(f"{self}\n    .{name}")
         return Code(f"({self}).{name}" if self._symbol else f"{self}.{name}")
 

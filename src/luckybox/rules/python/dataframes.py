@@ -12,8 +12,9 @@ from luckybox.rules.condition import Condition
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.portable import Exporter
 from luckybox.rules.python.codegen import Code
+from luckybox.table.arithmetic import compute
 from luckybox.table.columns import Kind
-from luckybox.table.embedding import NOT_PORTABLE
+from luckybox.table.formula import Formula
 from luckybox.table.markers import Markers
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LONGEST_CHAIN = 32  # each when().then() nests one level deeper, and thousands overflow the stack
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d(\.\d{6})?").fullmatch
+_METHODS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "=": "eq", "<>": "ne"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_MAY_NOT_BE_TEXT = re.compile(r"[-(\d]|(True|False|None|nan|inf)$").match
 _PD, _DF = Code("pd"), Code("df")
 _AS_LEVEL = Code("lambda cell: cell if pd.api.types.is_number(cell) else str(cell)")
 
@@ -54,8 +59,6 @@ def pandas_source(rules: Multibox) -> str:
 
 class _Frame(Exporter[Any]):
     def __init__(self, rules: Multibox, always: Any) -> None:
-        if rules.derived:
-            raise InputError(NOT_PORTABLE)
         super().__init__(rules)
         self._always = always
 
@@ -71,10 +74,12 @@ class _Pandas(_Frame):
         super().__init__(rules, _PD.Series(True, index=_DF.index))
 
     def plain(self, condition: Condition, capped: bool = False) -> Code:
-        return _pandas_test(condition, self.kinds.get(condition.column))
+        formula = self.formulas.get(condition.column)
+        value = compute(formula.tree, _InPandas(formula)) if formula else _pandas_column(condition.column)
+        return _pandas_test(value, condition, self.kinds.get(condition.column))
 
     def marked(self, column: str, numbers: list[float], texts: list[str], truth: bool) -> Code:
-        cells = _DF[column].astype("object").astype("str")
+        cells = _pandas_column(column).astype("object").astype("str")
         tests = [cells.isin(texts)] if texts else []
         if finite := list(filter(math.isfinite, numbers)):
             tests.append(_PD.to_numeric(cells, errors="coerce").isin(finite))
@@ -88,7 +93,11 @@ class _Polars(_Frame):
         self._pl = pl
 
     def plain(self, condition: Condition, capped: bool = False) -> Any:
-        return _polars_test(condition, self.kinds.get(condition.column), capped, self._pl)
+        pl, formula = self._pl, self.formulas.get(condition.column)
+        value = (
+            compute(formula.tree, _InPolars(formula, pl)) if formula else _polars_column(condition.column, pl)
+        )
+        return _polars_test(value, condition, self.kinds.get(condition.column), capped, pl)
 
     def marked(self, column: str, numbers: list[float], texts: list[str], truth: bool) -> Any:
         cells = _polars_column(column, self._pl).cast(self._pl.String)
@@ -121,11 +130,14 @@ def _polars_column(name: str, pl: Any) -> Any:
     return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
 
 
-def _polars_test(condition: Condition, column_kind: Kind | None, capped: bool, pl: Any) -> Any:
-    value, kind = _polars_column(condition.column, pl), condition.kind or column_kind
+def _polars_is_nan(value: Any, pl: Any) -> Any:
+    return pl.dtype_of(value).matches(pl.selectors.float()) & value.cast(pl.String).eq("NaN")
+
+
+def _polars_test(value: Any, condition: Condition, column_kind: Kind | None, capped: bool, pl: Any) -> Any:
+    kind = condition.kind or column_kind
     if kind is None:
-        is_nan = pl.dtype_of(value).matches(pl.selectors.float()) & value.cast(pl.String).eq("NaN")
-        missing = value.is_null() | is_nan
+        missing = value.is_null() | _polars_is_nan(value, pl)
         return missing if condition.passes_missing else ~missing
     if kind == "dates":
         value = value.dt.epoch("us")
@@ -161,12 +173,24 @@ def _polars_text(value: Any, condition: Condition, pl: Any) -> Any:
     return pl.when(is_clock).then(spelt).otherwise(value.cast(pl.String))
 
 
-def _pandas_test(condition: Condition, column_kind: Kind | None) -> Code:
-    value, kind = _DF[condition.column], condition.kind or column_kind
+def _pandas_column(name: str) -> Code:
+    """A rule knows a column by the text of its name, which in pandas may be a number or anything else."""
+    if _MAY_NOT_BE_TEXT(name):
+        return Code(f"df.iloc[:, df.columns.map(str).get_loc({name!r})]")
+    return _DF[name]
+
+
+def _pandas_moments(value: Code) -> Code:
+    """Without its cache, `to_datetime` gives dates for a categorical too."""
+    return _PD.to_datetime(value, utc=True, cache=False).dt.floor("us")
+
+
+def _pandas_test(value: Code, condition: Condition, column_kind: Kind | None) -> Code:
+    kind = condition.kind or column_kind
     if kind in ("numbers", "booleans"):
         value = value.astype("float64")
     elif kind == "dates":
-        value = _PD.to_datetime(value, utc=True).dt.floor("us")
+        value = _pandas_moments(value)
     elif kind is None:  # a nullable or Arrow column hides NaN from isna
         value = value.astype("object")
 
@@ -186,3 +210,89 @@ def _pandas_test(condition: Condition, column_kind: Kind | None) -> Code:
     else:
         return value.isna() if condition.passes_missing else value.notna()
     return test | value.isna() if condition.or_missing else test
+
+
+class _InPandas:
+    """`Arithmetic` on Series, with NaN for missing."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+
+    def number(self, name: str) -> Any:
+        least, most = self._formula.sizes[name]
+        allowed = Code(f"lambda x: x.abs().between({least!r}, {most!r}) | x.eq(0)")
+        return _pandas_column(name).astype("float64").where(allowed)
+
+    def microseconds(self, name: str) -> Any:
+        moments = _pandas_moments(_pandas_column(name))
+        counted = moments.astype("datetime64[us, UTC]").astype("int64")
+        return counted.astype("float64").where(_pandas_column(name).notna())
+
+    def constant(self, value: float) -> Any:
+        return value
+
+    def combine(self, op: str, left: Any, right: Any) -> Any:
+        if op in _OPERATORS:
+            return _OPERATORS[op](left, right)
+        if isinstance(left, float):
+            return self.combine(_MIRRORED.get(op, op), right, left)
+        present = left.notna() if isinstance(right, float) else left.notna() & right.notna()
+        return getattr(left, _METHODS[op])(right).astype("float64").where(present)
+
+    def divide(self, left: Any, right: Any) -> Any:
+        return left / right.where(Code("lambda x: x != 0"))
+
+    def divide_by(self, left: Any, constant: float) -> Any:
+        return left / constant
+
+    def call(self, function: str, value: Any) -> Any:
+        if function == "ln":
+            return value.where(Code("lambda x: x > 0")).transform("log")
+        return value.abs() if function == "abs" else value.floordiv(1)
+
+    def compare_cells(self, op: str, left: str, right: str, kind: Kind | None) -> Any:
+        # As objects, categoricals need not share their categories, and no kind of NA spreads.
+        cells = (
+            _pandas_column(name).astype("object").where(Code("pd.notna"), None) for name in (left, right)
+        )
+        return self.combine(op, *cells)
+
+
+class _InPolars:
+    """`Arithmetic` on expressions, with null for missing."""
+
+    def __init__(self, formula: Formula, pl: Any) -> None:
+        self._formula, self._pl = formula, pl
+
+    def number(self, name: str) -> Any:
+        value = _polars_column(name, self._pl).cast(self._pl.Float64)
+        return self._pl.when(value.abs().is_between(*self._formula.sizes[name]) | value.eq(0)).then(value)
+
+    def microseconds(self, name: str) -> Any:
+        return _polars_column(name, self._pl).dt.epoch("us").cast(self._pl.Float64)
+
+    def constant(self, value: float) -> Any:
+        return self._pl.lit(value)
+
+    def combine(self, op: str, left: Any, right: Any) -> Any:
+        return _OPERATORS[op](left, right) if op in _OPERATORS else getattr(left, _METHODS[op])(right)
+
+    def divide(self, left: Any, right: Any) -> Any:
+        return left / right.replace(0.0, None)
+
+    def divide_by(self, left: Any, constant: float) -> Any:
+        """Given a lone number, Polars would multiply by its reciprocal, which rounds differently."""
+        return left / (self._pl.int_range(self._pl.len()) * 0 + constant)
+
+    def call(self, function: str, value: Any) -> Any:
+        if function == "ln":
+            return value.clip(0.0).replace(0.0, None).log()
+        return getattr(value, function)()
+
+    def compare_cells(self, op: str, left: str, right: str, kind: Kind | None) -> Any:
+        pl = self._pl
+        cells = [_polars_column(name, pl) for name in (left, right)]
+        if kind == "text":
+            return self.combine(op, *(each.cast(pl.String) for each in cells))
+        is_nan = _polars_is_nan(cells[0], pl) | _polars_is_nan(cells[1], pl)
+        return pl.when(~is_nan).then(self.combine(op, *cells))

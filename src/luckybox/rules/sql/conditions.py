@@ -1,23 +1,25 @@
 """The rows where a SQL predicate is true, or where it is false. Where it is NULL, it is neither."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 
 from sqlglot import exp
 
 from luckybox.rules.condition import Condition, Op
-from luckybox.rules.sql.dialects import reads_as_date
+from luckybox.rules.sql.columns import Columns
+from luckybox.rules.sql.dialects import has_offset, reads_as_date
 from luckybox.rules.sql.operands import (
     Constant,
     Operands,
     Subject,
-    bare,
     inexpressible,
     moment,
     number,
 )
 from luckybox.rules.sql.unions import Union, all_of, any_of, complement
 from luckybox.table import position
+from luckybox.table.expressions import bare
 
 _EDGES: dict[type, Op] = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _FLIPPED: dict[Op, Op] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -26,8 +28,9 @@ _NAN_ALONE = "NaN and NULL are both missing, so test for the two together"
 
 
 class Predicates:
-    def __init__(self, dialect: str) -> None:
-        self.operands = Operands(dialect)
+    def __init__(self, dialect: str, rule: exp.Expr) -> None:
+        self.columns = Columns(dialect, rule)
+        self.operands = Operands(dialect, self.columns)
         self._nulls: dict[int, Union] = {}
 
     def rows(self, node: exp.Expr, truth: bool = True) -> Union:
@@ -48,6 +51,12 @@ class Predicates:
                 ends: dict[Op, exp.Expr] = {">=": node.args["low"], "<=": node.args["high"]}
                 sides = [self._compare(node.this, op, end, truth) for op, end in ends.items()]
                 return all_of(sides) if truth else any_of(sides)
+            case exp.EQ(expression=exp.Any() as listed):
+                return self._among(node.left, self.operands.items(listed.this), truth)
+            case exp.NEQ(
+                expression=exp.All(this=array) | exp.Anonymous(this="ALL" | "all", expressions=[array])
+            ):
+                return self._among(node.left, self.operands.items(array), not truth)
             case exp.EQ() | exp.NEQ():
                 return self.equal(node.left, node.right, truth == isinstance(node, exp.EQ))
             case exp.In() if node.expressions:
@@ -61,12 +70,15 @@ class Predicates:
                     return complement(self.rows(node.this, not truth))
                 return self.rows(node.this, truth)
             case exp.Column():
+                self.columns.assume("boolean", [node.name])
                 return [(Condition(node.name, "in", [truth]),)]
-        raise inexpressible(node, "it holds only <, <=, >, >=, =, <>, BETWEEN, IN and IS NULL on one column")
+        raise inexpressible(node, "it holds only <, <=, >, >=, =, <>, BETWEEN, IN and IS NULL")
 
     def equal(self, left: exp.Expr, right: exp.Expr, truth: bool = True) -> Union:
+        if _has_column(left) and _has_column(right):
+            return self._between_columns(exp.EQ, left, right, truth)
         if _has_column(right):
-            left, right = self._swapped(left, right)
+            left, right = right, left
         if _is_predicate(left) and isinstance(right, exp.Boolean):
             return self.rows(left, right.this is truth)
         if isinstance(left, exp.Literal) and isinstance(right, exp.Literal) and left.is_int and right.is_int:
@@ -100,8 +112,16 @@ class Predicates:
 
     def _same(self, left: exp.Expr, right: exp.Expr) -> Union:
         """IS and IS NOT DISTINCT FROM, which are never NULL."""
+        if _has_column(left) and _has_column(right):
+            raise inexpressible(right.parent or right, "compare them with =, and test each for NULL")
         if _has_column(right):
-            left, right = self._swapped(left, right)
+            left, right = right, left
+        if (
+            isinstance(right, exp.Boolean)
+            and isinstance(right.parent, exp.Is)
+            and isinstance(bare(left), exp.Column)
+        ):
+            return self.rows(left, right.this)
         if not isinstance(right, exp.Null):
             return self.equal(left, right)
         if _is_predicate(left):
@@ -112,10 +132,41 @@ class Predicates:
         return [(Condition(subject.column, "is missing"),)] if subject.if_missing is None else []
 
     def _compare(self, left: exp.Expr, op: Op, right: exp.Expr, truth: bool) -> Union:
+        if _has_column(left) and _has_column(right):
+            comparison = next(kind for kind, sign in _EDGES.items() if sign == op)
+            return self._between_columns(comparison, left, right, truth)
         if _has_column(right):
-            (left, right), op = self._swapped(left, right), _FLIPPED[op]
-        subject, value = self.operands.subject(left), self.operands.constant(right)
-        return [] if value is None else [(_edge(subject, op if truth else _FAILING[op], value, right),)]
+            left, right, op = right, left, _FLIPPED[op]
+        if isinstance(bare(left), exp.Sub) and (days := _days_in(right)) is not None:
+            subject, value = Subject(self.columns.formula(left, of_dates=True), wrapped=True), days
+        else:
+            subject, value = self.operands.subject(left), self.operands.constant(right)
+        if value is None:
+            return []
+        self._note(subject, op, right, value)
+        return [(_edge(subject, op if truth else _FAILING[op], value, right),)]
+
+    def _between_columns(self, comparison: type, left: exp.Expr, right: exp.Expr, truth: bool) -> Union:
+        node = comparison(this=left.copy(), expression=right.copy())
+        sides = [
+            side.this.quoted for side in (left, right) if isinstance(side, exp.Column) and side.this.args
+        ]
+        if comparison is exp.EQ and sorted(sides) == [False, True] and self.columns.may_be_text(right):
+            raise inexpressible(node, "quote text as 'text', or put both columns' names in quotes")
+        return [(Condition(self.columns.formula(node), "in", [truth]),)]
+
+    def _note(self, subject: Subject, op: Op, node: exp.Expr, value: Constant) -> None:
+        """An engine reads a constant as whatever the other side holds."""
+        is_untyped = bare(node).is_string
+        is_timed = is_untyped and reads_as_date(str(value)) and moment(value, node).time() != time()
+        if is_untyped and ((subject.dated and has_offset(value)) or (subject.by_day and is_timed)):
+            raise inexpressible(
+                node, "engines may ignore its end, so write TIMESTAMP or TIMESTAMPTZ before it"
+            )
+        if subject.wrapped and op not in ("in", "not in") and isinstance(value, str) and not subject.dated:
+            raise inexpressible(node, "this is compared as text, so write a number without quotes")
+        if not subject.wrapped:
+            self.columns.note_test(subject.column, op, value, bare(node))
 
     def _among(self, left: exp.Expr, items: list[exp.Expr], truth: bool) -> Union:
         subject = self.operands.subject(left)
@@ -123,21 +174,18 @@ class Predicates:
         values = [value for value in constants if value is not None]
         if not values or (not truth and len(values) < len(constants)):
             return []
+        for item, value in zip(items, constants, strict=True):
+            self._note(subject, "in", item, value)
         spelt_as_dates = all(item.is_string and reads_as_date(item.name) for item in items)
         if spelt_as_dates or subject.dated or any(isinstance(value, datetime) for value in values):
             moments = sorted({moment(value, items[0]) for value in values}, key=position)
             return _at_moments(subject, moments, truth, left)
+        if subject.if_missing is not None and isinstance(subject.if_missing, str) != isinstance(
+            values[0], str
+        ):
+            raise inexpressible(left, "write both values with quotes, or both without")
         or_missing = subject.if_missing is not None and (subject.if_missing in values) == truth
         return [(Condition(subject.column, "in" if truth else "not in", values, or_missing),)]
-
-    @staticmethod
-    def _swapped(left: exp.Expr, right: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
-        if _has_column(left):
-            raise inexpressible(
-                right.parent or right,
-                "it compares a column with a constant, so quote text as 'text' or compute this as a column",
-            )
-        return right, left
 
 
 def _at_moments(subject: Subject, moments: list[datetime], truth: bool, node: exp.Expr) -> Union:
@@ -177,6 +225,19 @@ def _operands(node: exp.Expr) -> Iterator[exp.Expr]:
             pending += [each.expression, each.this]
         else:
             yield bare(each)
+
+
+def _days_in(node: exp.Expr) -> float | None:
+    """How long an INTERVAL is, unless it is in months or years."""
+    node = bare(node)
+    if isinstance(node, exp.Interval):
+        text = f"{node.this.name} {node.text('unit')}"
+    elif isinstance(node, exp.Cast) and node.to.is_type("interval"):
+        text = node.this.name
+    else:
+        return None
+    found = re.fullmatch(r"(-?\d{1,9}) (week|day|hour|minute|second)s?", text.strip().lower())
+    return found and int(found[1]) * timedelta(**{f"{found[2]}s": 1}).total_seconds() / 86_400
 
 
 def _has_column(node: exp.Expr) -> bool:

@@ -21,7 +21,9 @@ _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 _CONTROL_OR_BACKSLASH = rf"{_CONTROL}|\\"
 
 SQLITE_FRACTION = "('0' || substr({0}, 20)) + 0"
-_SNOWFLAKE_INSTANT = "DATEDIFF(microsecond, '1970-01-01'::TIMESTAMP_NTZ, {0})"
+SNOWFLAKE_EPOCH = "DATE_PART('epoch_microsecond', {0})"
+# A DATE has no epoch part. Adding a unit of time makes it a timestamp, and leaves the other types alone.
+_SNOWFLAKE_INSTANT = SNOWFLAKE_EPOCH.format("DATEADD(microsecond, 0, {0})")
 _SQLITE_DIGITS = "('0' || substr({0}, 20, 7)) + 0"
 _SQLITE_SECOND = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
 
@@ -225,7 +227,6 @@ DIALECTS = {
         is_nan="{0}::DOUBLE = 'NaN'::DOUBLE",
         is_not_nan="{0}::DOUBLE <> 'NaN'::DOUBLE",
         any_is_nan="(TYPEOF({0}::VARIANT) = 'DOUBLE' AND {0}::VARCHAR = 'NaN')",
-        # DATE_PART has no epoch for a DATE, but DATEDIFF takes every type, and heeds a time zone.
         instant=_SNOWFLAKE_INSTANT,
         microseconds=f"{_SNOWFLAKE_INSTANT}::DOUBLE",
         naive="{0}::TIMESTAMP_NTZ",
@@ -237,6 +238,12 @@ DIALECTS = {
 def reads_as_date(text: str) -> bool:
     """Whether `text`, as a plain literal, is taken for a date, since analysts write dates so."""
     return re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[\d:.+-]*(Z| ?UTC)?)?", text) is not None
+
+
+def has_offset(value: object) -> bool:
+    """Whether this is the text of a moment in a zone other than UTC."""
+    found = reads_as_date(str(value)) and re.search(r":\d\d(?:\.\d+)?[+-]([\d:]+)$", str(value))
+    return bool(found and found[1].strip("0:"))
 
 
 def dialect_name(name: str) -> str:

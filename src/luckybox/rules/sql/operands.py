@@ -11,20 +11,22 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from sqlglot import ErrorLevel, exp, parse_one
+from sqlglot import exp, parse_one
 
 from luckybox.errors import InputError
-from luckybox.rules.sql.dialects import DIALECTS, SQLITE_FRACTION, reads_as_date
+from luckybox.rules.sql.columns import Columns
+from luckybox.rules.sql.dialects import DIALECTS, SNOWFLAKE_EPOCH, SQLITE_FRACTION, has_offset, reads_as_date
 from luckybox.table import Level
+from luckybox.table.expressions import MOMENT_TYPES, bare, drops_time, short_sql
 
 Constant = Level | datetime | None
 
 _ARITHMETIC: dict[type, Any] = {exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul}
 _TYPE = exp.DataType.Type
-_MOMENTS = {_TYPE.DATETIME, _TYPE.TIMESTAMP, _TYPE.TIMESTAMPNTZ, _TYPE.TIMESTAMPTZ, _TYPE.TIMESTAMPLTZ}
+_NAIVE = {_TYPE.DATETIME, _TYPE.TIMESTAMP, _TYPE.TIMESTAMPNTZ}
+_TEXTS = {*exp.DataType.TEXT_TYPES, _TYPE.BPCHAR}
 _WRAPPERS = ("double", "text", "instant", "any_as_number", "any_as_text")
 _SQLITE_PAIR = ["instant", "fraction"]
-_TO_DAY = (exp.Date, exp.TsOrDsToDate)
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,19 @@ class Subject:
     """Whether the time of day has been dropped."""
     if_missing: Constant = None
     """What COALESCE puts in place of NULL."""
+    wrapped: bool = False
+    """Whether the SQL says what it holds, by a cast or a formula."""
 
 
 def inexpressible(node: exp.Expr, reason: str) -> InputError:
-    text = " ".join(node.sql(comments=False, unsupported_level=ErrorLevel.IGNORE).split())
-    return InputError(f"A box cannot express {text if len(text) <= 80 else text[:77] + '...'}: {reason}.")
+    return InputError(f"A box cannot express {short_sql(node)}: {reason}.")
 
 
 class Operands:
     """Reads operands as parsed in one dialect, seeing through what any of our exports wraps them in."""
 
-    def __init__(self, dialect: str) -> None:
+    def __init__(self, dialect: str, columns: Columns) -> None:
+        self._dialect, self._columns = dialect, columns
         self._idioms = _idioms(dialect)
         self._exact = Decimal if DIALECTS[dialect].decimals else float
         self._doubles = {_TYPE.DOUBLE, _TYPE.FLOAT} if dialect == "sqlite" else {_TYPE.DOUBLE}
@@ -67,16 +71,45 @@ class Operands:
             return Subject(node.name)
         role, filling = self.idiom(node)
         if role in _WRAPPERS and isinstance(filling, exp.Column):
-            return Subject(filling.name, dated=role == "instant")
+            return Subject(filling.name, dated=role == "instant", wrapped=True)
         if isinstance(node, exp.Tuple) and [self.idiom(each)[0] for each in node.expressions] == _SQLITE_PAIR:
             return self.subject(node.expressions[0])
         if isinstance(node, exp.Coalesce) and len(node.expressions) == 1:
             inner = self.subject(node.this)
             if inner.if_missing is None and not inner.by_day:
                 return replace(inner, if_missing=self.constant(node.expressions[0]))
-        if (_drops_time(node) or _casts_to_moment(node)) and isinstance(bare(node.this), exp.Column):
-            return Subject(bare(node.this).name, dated=True, by_day=_drops_time(node))
-        raise inexpressible(node, "it tests a column as it is, so compute this as a column first")
+        if (drops_time(node) or _casts_to_moment(node)) and isinstance(bare(node.this), exp.Column):
+            return Subject(bare(node.this).name, dated=True, by_day=drops_time(node), wrapped=True)
+        if self._keeps_value(node) and isinstance(column := bare(node.this), exp.Column):
+            if isinstance(node, exp.Cast) and node.to.this == _TYPE.DECIMAL:
+                self._columns.assume("digits", [column.name])
+            return Subject(column.name, wrapped=True)
+        return Subject(self._columns.formula(node), wrapped=True)
+
+    def _keeps_value(self, node: exp.Expr) -> bool:
+        """The casts that PostgreSQL prints in a view, and MySQL's ways to heed letter case."""
+        if isinstance(node, exp.Collate):
+            return self._dialect == "mysql" and node.expression.name.lower().endswith("_bin")
+        kept = {"postgres": [_TYPE.DECIMAL], "mysql": [_TYPE.BINARY]}.get(self._dialect, [])
+        return (
+            isinstance(node, exp.Cast)
+            and not node.to.expressions
+            and node.to.this in {*kept, *self._doubles, _TYPE.TEXT, _TYPE.VARCHAR}
+        )
+
+    def items(self, node: exp.Expr) -> list[exp.Expr]:
+        """Those of the array in `= ANY (...)` or `<> ALL (...)`."""
+        node = bare(node)
+        if isinstance(node, exp.Cast) and node.to.this == _TYPE.ARRAY:
+            return [
+                exp.Cast(this=each.copy(), to=node.to.expressions[0].copy()) for each in self.items(node.this)
+            ]
+        if isinstance(node, exp.Array) and node.expressions:
+            return node.expressions
+        if node.is_string and re.fullmatch(r"\{[\w.-]+(,[\w.-]+)*\}", node.name):
+            words = node.name[1:-1].split(",")
+            return [exp.Null() if word.upper() == "NULL" else exp.Literal.string(word) for word in words]
+        raise inexpressible(node, "list the values as IN ('a', 'b')")
 
     def constant(self, node: exp.Expr) -> Constant:
         node = bare(node)
@@ -85,6 +118,10 @@ class Operands:
         if isinstance(node, exp.Boolean | exp.Null):
             return node.to_py()
         if isinstance(node, exp.RawString | exp.National):
+            return node.name
+        if isinstance(node, exp.ByteString) and self._dialect in ("postgres", "duckdb"):  # E'a\tb'
+            if not node.name.isascii() and re.search(r"[\x80-\xff]", node.name):
+                raise inexpressible(node, "an escape may stand for a byte, so write it without the E")
             return node.name
         if isinstance(node, exp.Cast):
             return self._cast(node)
@@ -113,14 +150,20 @@ class Operands:
         value, to = self.constant(node.this), node.to
         if value is None:
             return None
+        is_naive = to.this in {*_NAIVE, _TYPE.DATE} and self._dialect not in ("mysql", "bigquery")
+        if is_naive and has_offset(value):
+            raise inexpressible(node, "engines ignore or apply this offset, so write TIMESTAMPTZ")
         if _casts_to_moment(node):
             return moment(value, node)
         if to.this == _TYPE.DATE:
             return _day(value, node)
-        if to.this in self._doubles:
+        is_exact = to.this == _TYPE.DECIMAL and self._dialect == "postgres" and not to.expressions
+        if to.this in self._doubles or is_exact:
             return number(str(value), node)
-        unchanged = exp.DataType.TEXT_TYPES if isinstance(value, str) else exp.DataType.INTEGER_TYPES
-        if type(value) in (str, int) and to.this in {*unchanged, _TYPE.CHARACTER_SET} and not to.expressions:
+        if to.this in exp.DataType.INTEGER_TYPES and re.fullmatch(r"-?\d+", str(value)):
+            return int(str(value))
+        unchanged = {*_TEXTS, _TYPE.CHARACTER_SET, *([_TYPE.BINARY] if self._dialect == "mysql" else [])}
+        if isinstance(value, str) and to.this in unchanged and not to.expressions:
             return value
         raise inexpressible(node, "write its value instead")
 
@@ -130,7 +173,7 @@ class Operands:
             whole, fraction = map(self.constant, parts)
             if isinstance(whole, datetime) and isinstance(fraction, int | float) and 0 <= fraction < 1:
                 return whole + timedelta(seconds=fraction)
-        if _drops_time(node):
+        if drops_time(node):
             return _day(self.constant(node.this), node)
         role, filling = self.idiom(node)
         if role == "instant" and filling:
@@ -139,12 +182,6 @@ class Operands:
         if is_call and len(parts) == 1:
             return moment(self.constant(parts[0]), node)
         raise inexpressible(node, "a column must be compared with a fixed number, text or date")
-
-
-def bare(node: exp.Expr) -> exp.Expr:
-    while isinstance(node, exp.Paren):
-        node = node.this
-    return node
 
 
 def number(text: str, node: exp.Expr) -> int | float:
@@ -168,14 +205,8 @@ def _day(value: Constant, node: exp.Expr) -> datetime:
     return datetime.combine(moment(value, node).date(), time())
 
 
-def _drops_time(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Cast):
-        return node.to.this == _TYPE.DATE
-    return isinstance(node, _TO_DAY) and len(list(node.iter_expressions())) == 1
-
-
 def _casts_to_moment(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Cast) and node.to.this in _MOMENTS and not node.to.expressions
+    return isinstance(node, exp.Cast) and node.to.this in MOMENT_TYPES and not node.to.expressions
 
 
 def _shape(node: Any, fillings: list[exp.Expr], depth: int = 8) -> Any:
@@ -198,7 +229,10 @@ def _idioms(dialect: str) -> dict[type, dict[Hashable, str]]:
     roles = (*_WRAPPERS, "is_nan", "is_not_nan", "any_is_nan")
     templates = {getattr(each, role): role for each in (*kin, DIALECTS[dialect]) for role in roles}
     idioms: dict[type, dict[Hashable, str]] = {}
-    for template, role in (templates | {SQLITE_FRACTION: "fraction"}).items():
+    templates[SQLITE_FRACTION] = "fraction"
+    if dialect in ("duckdb", "snowflake"):
+        templates[SNOWFLAKE_EPOCH] = "instant"
+    for template, role in templates.items():
         if template not in ("", "{0}"):
             node = bare(parse_one(template.format("x"), dialect=dialect))
             idioms.setdefault(type(node), {})[_shape(node, [])] = role

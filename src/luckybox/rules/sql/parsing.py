@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
 from threading import RLock
 
 from sqlglot import Dialect, TokenType, exp
@@ -12,7 +12,9 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token
 
 from luckybox.errors import InputError
-from luckybox.rules.sql.operands import bare, inexpressible
+from luckybox.rules.sql.dialects import DIALECTS
+from luckybox.rules.sql.operands import inexpressible
+from luckybox.table.expressions import bare
 
 MAX_CHARACTERS = 2_000_000
 MAX_WORDS = 250_000
@@ -60,10 +62,13 @@ def parse_rule(sql: str, dialect: str) -> exp.Expr:
         tokens.pop()
     kinds = [token.token_type for token in tokens]
     _check_outline(kinds)
+    if DIALECTS[dialect].apostrophe != "''":
+        _check_apostrophes(tokens)
     if kinds[0] in (TokenType.SELECT, TokenType.WITH):
-        rule = _rule_in(_parse(tokens, sql, dialect))
+        rule = _rule_in(_with_names_folded(_parse(tokens, sql, dialect), dialect))
     else:
-        rule = _whole_of(_parse([select, *tokens[kinds[0] == TokenType.WHERE :]], sql, dialect), tokens)
+        query = _parse([select, *tokens[kinds[0] == TokenType.WHERE :]], sql, dialect)
+        rule = _whole_of(_with_names_folded(query, dialect), tokens)
     if TokenType.DOT in kinds:
         _check_one_table(rule)
     return rule
@@ -93,6 +98,29 @@ def _check_outline(kinds: list[TokenType]) -> None:
             depth -= 1
         if depth > MAX_NESTING:
             raise InputError(_TOO_DEEP)
+
+
+def _check_apostrophes(tokens: list[Token]) -> None:
+    for first, second in pairwise(tokens):
+        if first.token_type == second.token_type == TokenType.STRING:
+            raise InputError(
+                f"Versions of this dialect differ on the two quotes after {first.text[-40:]!r}; "
+                "write an apostrophe as \\', and join texts with ||."
+            )
+
+
+def _with_names_folded(query: exp.Expr, dialect: str) -> exp.Expr:
+    """Names without quotes, as the dialect takes them. Where case means nothing, one spelling is kept."""
+    names = list(query.find_all(exp.Identifier, bfs=False))
+    spelling: dict[bytes, str] = {}
+    for name in sorted(names, key=lambda name: not name.quoted):
+        spelling.setdefault(name.name.encode(errors="replace").lower(), name.name)
+    for name in names:
+        if DIALECTS[dialect].case_sensitive_names:
+            Dialect.get_or_raise(dialect).normalize_identifier(name)
+        elif not name.quoted:
+            name.set("this", spelling[name.name.encode(errors="replace").lower()])
+    return query
 
 
 def _parse(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
@@ -154,4 +182,9 @@ def _rule_in(query: exp.Expr) -> exp.Expr:
     for each in query.expressions:
         if each.alias in used and bare(each.this) is not rules[0]:
             raise inexpressible(each, "it tests a table's own columns, so compute this as a column first")
+    table = query.find(exp.Table)
+    for column in rules[0].find_all(exp.Column):
+        if table and column.table == table.alias_or_name:  # so it is no field of a record
+            for part in ("table", "db", "catalog"):
+                column.set(part, None)
     return rules[0]

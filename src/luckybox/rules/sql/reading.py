@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from sqlglot import exp
@@ -11,10 +12,12 @@ from luckybox.rules.box import Box
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.sql.conditions import Predicates
 from luckybox.rules.sql.dialects import DIALECTS, dialect_name
-from luckybox.rules.sql.operands import bare, inexpressible
+from luckybox.rules.sql.operands import inexpressible
 from luckybox.rules.sql.parsing import parse_rule, room_to_nest, uses_backticks
 from luckybox.rules.sql.unions import Union, all_of, check_size, complement
 from luckybox.table import Level
+from luckybox.table.derived import Derived
+from luckybox.table.expressions import bare
 
 
 def from_sql(sql: str, dialect: str = "duckdb") -> Multibox:
@@ -30,6 +33,8 @@ def _read_backticks(sql: str) -> Multibox:
     for name in (name for name, dialect in DIALECTS.items() if dialect.quote == "`"):
         try:
             rules = _read(sql, name)
+            if name == "sqlite" and any(f'"{column}"' in sql for column in rules.columns):
+                continue  # beside `names`, "this" is text
             if "\\" not in sql or rules.to_sql(name) == sql.strip():
                 return rules
             readings.add(rules)
@@ -43,10 +48,15 @@ def _read_backticks(sql: str) -> Multibox:
 
 
 def _read(sql: str, dialect: str) -> Multibox:
-    node, predicates = parse_rule(sql, dialect), Predicates(dialect)
+    node = parse_rule(sql, dialect)
+    predicates = Predicates(dialect, node)
     if isinstance(node, exp.Case | exp.If):
-        return _as_list(_branches(node, predicates))
-    return Multibox([Box(True, term) for term in reversed(predicates.rows(node))], default=False)
+        rules = _as_list(_branches(node, predicates))
+    else:
+        rules = Multibox([Box(True, term) for term in reversed(predicates.rows(node))], default=False)
+    columns = predicates.columns
+    derived = Derived(list(columns.formulas.values())).only({each.column for each in rules.conditions})
+    return replace(rules, derived=derived, assumed=columns.assumptions)
 
 
 def _branches(node: exp.Expr | None, predicates: Predicates) -> Iterator[tuple[Union, Level | None]]:
