@@ -17,25 +17,35 @@ def run(*command: str | Path) -> None:
 
 
 def install_programs() -> None:
-    """Chromium for the page, and a PostgreSQL server for the exported SQL."""
-    has_browser = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    """Browsers for the page, and database servers for the SQL."""
+    has_chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    has_firefox = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
     has_postgres = shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    has_mariadb = shutil.which("mariadbd") or Path("/usr/sbin/mariadbd").exists()
+    has_apt = shutil.which("apt-get")
     # Ubuntu's chromium package is only a pointer to a snap; Playwright's own build serves there.
-    debian = shutil.which("apt-get") and "ID=debian" in Path("/etc/os-release").read_text().splitlines()
-    if not has_browser and not debian:
+    debian = has_apt and "ID=debian" in Path("/etc/os-release").read_text().splitlines()
+    if not has_chromium and not debian:
         run(PYTHON, "-m", "playwright", "install", "--with-deps", "chromium")
-    wanted = ["chromium"] * bool(debian and not has_browser) + ["postgresql"] * (not has_postgres)
+    present = {
+        "chromium": has_chromium or not debian,
+        "firefox-esr" if debian else "firefox": has_firefox,
+        "postgresql": has_postgres,
+        "mariadb-server-core" if has_apt else "mariadb": has_mariadb,  # the program alone, with no service
+    }
+    wanted = [package for package, found in present.items() if not found]
     if not wanted:
         return
-    if shutil.which("apt-get"):
+    if has_apt:
         apt = ["sudo"] * (os.geteuid() != 0) + ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         run(*apt, "update")
         run(*apt, "install", "-y", *wanted)
     elif shutil.which("brew"):
-        run("brew", "install", "postgresql")
-        run("brew", "link", "--force", "postgresql")
+        run("brew", "install", *wanted)
+        if not has_postgres:
+            run("brew", "link", "--force", "postgresql")
     else:
-        sys.exit("Install PostgreSQL and put its initdb on PATH, then run this again.")
+        sys.exit(f"Install these and put their programs on PATH, then run this again: {', '.join(wanted)}.")
 
 
 if __name__ == "__main__":

@@ -6,14 +6,20 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import closing, contextmanager
-from datetime import date, datetime
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, date, datetime
+from functools import partial
+from getpass import getuser
 from pathlib import Path
 from signal import SIGINT
 
 import duckdb
 import psycopg
 import pyarrow as pa
+import pyarrow.compute as pc
+import pymysql
+
+DIALECTS_RUN = ["duckdb", "sqlite", "postgres", "mysql"]
 
 # Far from UTC, so that an export which leans on the session's time zone is caught.
 SESSION_ZONE = "Pacific/Auckland"
@@ -29,6 +35,12 @@ _POSTGRES_TYPES = {
     "timestamp[us]": "timestamp",
     "timestamp[us, tz=Asia/Kolkata]": "timestamptz",
     "decimal128(12, 3)": "numeric(12, 3)",
+}
+_MYSQL_TYPES = _POSTGRES_TYPES | {
+    "float": "float",
+    "double": "double",
+    "timestamp[us]": "datetime(6)",
+    "timestamp[us, tz=Asia/Kolkata]": "datetime(6)",
 }
 
 
@@ -52,6 +64,10 @@ class Engine:
             dict(zip([each[0] for each in cursor.description], row, strict=True)) for row in cursor.fetchall()
         ]
 
+    def holdable(self, table):
+        """`table` with NULL for the values that this engine has no way to store."""
+        return table
+
     def load(self, table):
         table = table.append_column("place", pa.array(range(len(table)), pa.int64()))
         self.connection.execute("DROP TABLE IF EXISTS t")
@@ -70,9 +86,16 @@ class DuckDB(Engine):
 
 class SQLite(Engine):
     def create(self, table):
-        self.connection.execute(f"CREATE TABLE t ({', '.join(map(quoted, table.column_names))})")
+        columns = (f"{quoted(field.name)} {self.affinity(field.type)}" for field in table.schema)
+        self.connection.execute(f"CREATE TABLE t ({', '.join(columns)})")
         rows = [[self.stored(cell, place) for cell in row] for place, row in enumerate(cells(table))]
         self.connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * table.num_columns)})", rows)
+
+    @staticmethod
+    def affinity(dtype):
+        if pa.types.is_string(dtype) or pa.types.is_temporal(dtype):
+            return "TEXT"
+        return "INTEGER" if pa.types.is_integer(dtype) or pa.types.is_boolean(dtype) else "REAL"
 
     @staticmethod
     def stored(cell, place):
@@ -91,13 +114,98 @@ class PostgreSQL(Engine):
                 copy.write_row(row)
 
 
+class MySQL(Engine):
+    """MariaDB, which is what Debian has. It holds no infinities, so see `holdable`. Its session is in UTC."""
+
+    def create(self, table):
+        names = ("`" + name.replace("`", "``") + "`" for name in table.column_names)
+        columns = (
+            f"{name} {_MYSQL_TYPES[str(dtype)]}"
+            for name, dtype in zip(names, table.schema.types, strict=True)
+        )
+        self.connection.execute(f"CREATE TABLE t ({', '.join(columns)})")
+        rows = [list(map(self.stored, row)) for row in cells(table)]
+        self.connection.cursor.executemany(
+            f"INSERT INTO t VALUES ({', '.join(['%s'] * table.num_columns)})", rows
+        )
+
+    @staticmethod
+    def stored(cell):
+        if isinstance(cell, datetime) and cell.tzinfo:
+            return cell.astimezone(UTC)
+        return None if cell != cell else cell
+
+    def holdable(self, table):
+        columns = [
+            pc.if_else(pc.is_inf(column), None, column) if pa.types.is_floating(column.type) else column
+            for column in table.columns
+        ]
+        return pa.table(columns, names=table.column_names)
+
+
+class _MariaDBConnection:
+    def __init__(self, cursor):
+        self.cursor = cursor
+
+    def execute(self, query):
+        self.cursor.execute(query.replace("utf8mb4_0900_bin", "utf8mb4_nopad_bin"))  # its name for the same
+        return self.cursor
+
+
+class _Engines(dict):
+    """By dialect. Each is started when it is first asked for."""
+
+    def __init__(self, stack):
+        self._stack = stack
+
+    def __missing__(self, dialect):
+        kind, start = {
+            "duckdb": (DuckDB, duckdb.connect),
+            "sqlite": (SQLite, lambda: closing(sqlite3.connect(":memory:"))),
+            "postgres": (PostgreSQL, _postgres),
+            "mysql": (MySQL, _mariadb),
+        }[dialect]
+        connection = self._stack.enter_context(start())
+        if dialect in ("duckdb", "postgres"):
+            connection.execute(f"SET TimeZone = '{SESSION_ZONE}'")
+        return self.setdefault(dialect, kind(dialect, connection))
+
+
 @contextmanager
 def all_engines():
-    with duckdb.connect() as duck, closing(sqlite3.connect(":memory:")) as lite, _postgres() as postgres:
-        for connection in (duck, postgres):
-            connection.execute(f"SET TimeZone = '{SESSION_ZONE}'")
-        engines = DuckDB("duckdb", duck), SQLite("sqlite", lite), PostgreSQL("postgres", postgres)
-        yield {engine.dialect: engine for engine in engines}
+    with ExitStack() as stack:
+        yield _Engines(stack)
+
+
+@contextmanager
+def _mariadb():
+    """A throwaway server on a socket in a private folder, with no TCP port."""
+    found = shutil.which("mariadbd") or shutil.which("mariadbd", path="/usr/sbin")
+    assert found, "These tests need MariaDB: apt-get install mariadb-server-core, or put mariadbd on PATH."
+    with tempfile.TemporaryDirectory(prefix="luckybox-my-") as folder:
+        socket = f"{folder}/socket"
+        options = ["--no-defaults", f"--datadir={folder}", f"--socket={socket}", f"--tmpdir={folder}"]
+        options += [
+            "--skip-networking",
+            "--skip-grant-tables",
+            "--skip-innodb",
+            "--default-storage-engine=MyISAM",
+        ]
+        options += ["--character-set-server=utf8mb4", "--default-time-zone=+00:00", f"--user={getuser()}"]
+        with subprocess.Popen([found, *options], stderr=subprocess.DEVNULL) as server:
+            try:
+                connect = partial(_connect_mariadb, socket)
+                with _once_ready(connect, server) as connection, connection.cursor() as cursor:
+                    cursor.execute("CREATE DATABASE tests")
+                    cursor.execute("USE tests")
+                    yield _MariaDBConnection(cursor)
+            finally:
+                server.terminate()
+
+
+def _connect_mariadb(socket):
+    Path(socket).stat()  # PyMySQL would leave its own end open
+    return pymysql.connect(unix_socket=socket, user="tester", autocommit=True)
 
 
 @contextmanager
@@ -116,18 +224,21 @@ def _postgres():
         options = ["-k", folder, "-h", "", "-p", "5432", "-F", "-c", "jit=off"]
         with subprocess.Popen([programs / "postgres", "-D", "data", *options], **how) as server:
             try:
-                with _once_ready(folder, server) as connection:
+                connect = partial(
+                    psycopg.connect, host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
+                )
+                with _once_ready(connect, server) as connection:
                     yield connection
             finally:
                 server.send_signal(SIGINT)
 
 
-def _once_ready(folder, server):
+def _once_ready(connect, server):
     deadline = time.monotonic() + 60
     while True:
         try:
-            return psycopg.connect(host=folder, port=5432, user="tester", dbname="postgres", autocommit=True)
-        except psycopg.OperationalError:
+            return connect()
+        except (psycopg.OperationalError, pymysql.OperationalError, FileNotFoundError):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise
             time.sleep(0.05)

@@ -100,7 +100,7 @@ def test_a_marker_is_no_label_in_the_count_query(engines, dialect):
     engine = engines[dialect].load(MARKED)
     for target, default, n_labelled in [("n", 1, 4), ("c", "a", 3), ("x > 1", True, 2)]:
         rules = Multibox([], default).with_origin(reading=READING)
-        label = label_sql(target, dialect, missing=READING.missing)
+        label = label_sql(target, dialect, reading=READING)
         assert sum(row["n"] for row in engine.rows(count_query(rules, "t", label, dialect))) == n_labelled
 
 

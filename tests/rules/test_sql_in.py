@@ -169,10 +169,11 @@ def test_a_bare_condition_is_one_box_where_it_can_be(sql, conditions):
 @pytest.mark.parametrize(
     ("sql", "named"),
     [
-        ("a > b", "a > b"),
+        ("a <> a", "NaN and NULL"),
+        ("a IS DISTINCT FROM b", "a IS DISTINCT FROM b"),
         ('country = "NG"', "quote text as 'text'"),
-        ("a + 1 > 2", "a + 1"),
-        ("ABS(a) > 2", "ABS(a)"),
+        ("a % 2 > 0", "a % 2"),
+        ("ROUND(a) > 2", "ROUND(a)"),
         ("a::INT > 2", "CAST(a AS INT)"),
         ("a > 0.1::FLOAT", "CAST(0.1"),
         ("name LIKE 'a%'", "LIKE 'a%'"),

@@ -15,7 +15,7 @@ from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.sql.dialects import DIALECTS
 from luckybox.rules.sql.writing import Writer
 from tests.awkward import COLUMNS, around, awkward_rules, awkward_table, every_condition
-from tests.engines import all_engines
+from tests.engines import DIALECTS_RUN, all_engines
 
 TABLE = awkward_table()
 
@@ -26,7 +26,7 @@ def engines():
         yield running
 
 
-@pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres"])
+@pytest.fixture(scope="module", params=DIALECTS_RUN)
 def engine(request, engines):
     return engines[request.param]
 
@@ -52,17 +52,18 @@ def disagreements(engine, table, conditions):
 
 @pytest.mark.parametrize("column", COLUMNS)
 def test_every_test_at_every_awkward_value_picks_the_same_rows(engine, column):
-    table = TABLE.select([column])
+    table = engine.holdable(TABLE.select([column]))
     assert disagreements(engine.load(table), table, every_condition(column)) == []
 
 
 def test_lists_give_the_same_labels(engine):
-    engine.load(TABLE)
+    table = engine.holdable(TABLE)
+    engine.load(table)
 
     @settings(max_examples=150)
     @given(awkward_rules)
     def check(rules):
-        assert engine.classify(rules) == rules.classify(TABLE).tolist()
+        assert engine.classify(rules) == rules.classify(table).tolist()
 
     check()
 
@@ -80,7 +81,7 @@ def test_lists_give_the_same_labels(engine):
 )
 def test_any_numbers_cut_at_their_own_values(engine, kind, data):
     values = data.draw(st.lists(kind[1], min_size=1, max_size=6))
-    table = pa.table({"x": pa.array(values, kind[0])})
+    table = engine.holdable(pa.table({"x": pa.array(values, kind[0])}))
     edges = [
         edge for value in values if abs(value) < 1e308 for edge in (*around(value), float(f"{value:.6g}"))
     ]

@@ -109,7 +109,7 @@ def read_counts(rules: Multibox, counts: Any) -> tuple[Tally, str | None]:
     sizes, n_boxes = _integers(rows, "n"), len(rules.boxes)
     if (_integers(rows, "total") != sum(sizes.tolist())).any():
         raise InputError(f"The counts do not add up to their total, so rows were lost or repeated; {_CURE}.")
-    labels = [_label(row["label"], texts) for row in rows]
+    labels = _as_answers([_label(row["label"], texts) for row in rows], rules)
     classes = recoded("label", np.arange(len(rows)), labels)
     check_class_count("label", len(classes.levels))
     runners_up = _integers(rows, "runner_up", n_boxes) - 1 if "runner_up" in rows[0] else None
@@ -158,6 +158,8 @@ def _check_made_for(rules: Multibox, rows: list[dict[str, Any]]) -> None:
         if not all(name in row for row in rows):
             raise InputError(f"The counts have no column {name!r}; {_CURE}.")
     for found in {str(row["rules"]) for row in rows} - {stamp(rules)}:
+        if rules.has_digest(found.removeprefix(f"luckybox-{VERSION}-")):
+            continue
         if found.startswith("luckybox-") and not found.startswith(f"luckybox-{VERSION}-"):
             raise InputError("The counts are in a format newer than this luckybox reads; upgrade luckybox.")
         raise InputError(f"The counts were made for other rules, or before these were edited; {_CURE}.")
@@ -184,13 +186,25 @@ def _label(cell: Any, texts: bool) -> Level:
     return _BOOLEANS.get(text.lower(), text)
 
 
+def _as_answers(labels: list[Level], rules: Multibox) -> list[Level]:
+    """A boolean column comes back as t and f, or 1 and 0, where the rules may answer 'true' and 'false'."""
+    answers = {answer for answer in rules.answers if isinstance(answer, str)}
+    spelling = {_BOOLEANS.get(answer.lower()): answer for answer in answers}
+    truths = {label: (_BOOLEANS | {"1": True, "0": False}).get(str(label).lower()) for label in labels}
+    are_booleans = None not in (*spelling, *truths.values())
+    if not are_booleans or len(spelling) < len(answers) or len(set(truths.values())) < len(truths):
+        return labels
+    return [spelling.get(truths[label], label) for label in labels]
+
+
 def _schema(rules: Multibox) -> Table:
     """A column is priced as numbers, on which its tests cost more, unless it is sure to hold categories."""
     kinds = column_kinds(rules)
+    derived = rules.used_derived.outputs if rules.used_derived else ()
     columns = (
         Categories(name, np.empty(0, np.int32), ())
         if kinds.get(name) == "text"
         else Numbers(name, np.empty(0))
-        for name in rules.columns
+        for name in (*rules.columns, *derived)
     )
     return Table(columns, 0)

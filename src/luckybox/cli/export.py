@@ -63,7 +63,7 @@ def export(
     if count_in:
         if not (target := target or multibox.origin.target):
             raise InputError("These rules do not say which column holds the labels; name it with --target.")
-        label = label_sql(target, dialect, target == multibox.origin.target, multibox.origin.reading.missing)
+        label = label_sql(target, dialect, target == multibox.origin.target, multibox.origin.reading)
         group = group or multibox.origin.group
         code = count_query(multibox, count_in, label, dialect, group=group, runner_up=earnings)
     elif to == Language.sql:

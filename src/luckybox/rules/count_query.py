@@ -1,7 +1,6 @@
 """The query that counts a table's rows by deciding box and label, where the table lives."""
 
 import re
-from collections.abc import Sequence
 
 from luckybox.errors import InputError
 from luckybox.rules.multibox import Multibox
@@ -19,11 +18,11 @@ def stamp(rules: Multibox) -> str:
     return f"luckybox-{VERSION}-{rules.digest}"
 
 
-def label_sql(target: str, dialect: str, remembered: bool = False, missing: Sequence[str] = ()) -> str:
+def label_sql(target: str, dialect: str, remembered: bool = False, reading: ReadOptions | None = None) -> str:
     """A target as SQL: a column, in "double quotes" if it looks like more, a condition or a CASE.
 
     One that a rule file `remembered` has worked on a table, so it is a column unless it is an expression.
-    An expression takes the cells that `missing` names for NULL.
+    An expression takes the cells that `reading` names as missing for NULL.
     """
     if quoted := re.fullmatch(r'"([^"]*)"', target):
         return get_dialect(dialect).name(quoted[1])
@@ -36,7 +35,7 @@ def label_sql(target: str, dialect: str, remembered: bool = False, missing: Sequ
     except InputError as error:
         hint = 'If it is the name of a column, put it in "double quotes".'
         raise InputError(f"The target {target!r} cannot be counted. {error} {hint}") from None
-    return labels.with_origin(reading=ReadOptions(missing=missing)).to_sql(dialect)
+    return labels.with_origin(reading=reading or ReadOptions()).to_sql(dialect)
 
 
 def count_query(
@@ -73,7 +72,7 @@ def count_query(
     writer = Writer(rules, dialect)
     sql = writer.dialect
     on_text = any(isinstance(answer, str) for answer in rules.answers)
-    markers = rules.markers.among_labels(rules.answers)
+    markers = rules.markers_of(rules.origin.target or "").among_labels(rules.answers)
     labelled = [writer.present(sql.text.format(label), "text") if on_text else writer.present(label, None)]
     if markers.texts and not label.startswith("CASE"):  # what an expression gives is no cell
         numbers = [] if on_text else markers.numbers
@@ -92,7 +91,10 @@ def count_query(
         middle.append(f"{writer.runner_up('luckybox_box')} AS runner_up")
     if group is not None:
         stamps.append(f"{sql.string(group)} AS grouped_by")
-        inner += [f"{sql.name(group)} AS luckybox_group", f"{sql.random} AS luckybox_lot"]
+        inner += [
+            f"{sql.partition.format(sql.name(group))} AS luckybox_group",
+            f"{sql.random} AS luckybox_lot",
+        ]
         middle.append(
             f"ROW_NUMBER() OVER (PARTITION BY luckybox_group ORDER BY luckybox_lot{sql.frame}) AS draw"
         )

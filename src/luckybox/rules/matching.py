@@ -40,10 +40,15 @@ class Assumption:
     """The constant, qualifier or formula that raised the question."""
 
 
-def matched(rules: "Multibox", names: Collection[str], column_of: Callable[[str], Column]) -> "Multibox":
+def matched(
+    rules: "Multibox",
+    names: Collection[str],
+    column_of: Callable[[str], Column],
+    top_of: Callable[[str], Column] | None = None,
+) -> "Multibox":
     """`rules` in the names and types of a table, or an `InputError` where an engine would pick other rows.
 
-    `column_of` need only give each value of a column once.
+    `column_of` need only give each value of a column once, and `top_of` only its first values.
     """
     if not (rules.assumed or rules.derived):
         return rules
@@ -51,24 +56,23 @@ def matched(rules: "Multibox", names: Collection[str], column_of: Callable[[str]
     there = set(map(folded, names)) if loose else set()
     rules = rules.renamed({name: find_column(name, names) for name in loose if folded(name) in there})
     column_of = cache(column_of)
+    top_of = cache(top_of or column_of)
     # The rest waits for a table that has those columns. If they are needed now, that is said elsewhere.
     open_now = dict.fromkeys(each for each in rules.assumed if all(name in names for name in each.columns))
     for each in open_now:
         if each.about == "qualifier":
             _check_qualifier(each.columns[0], each.text, names)
-        elif each.about in _DOUBTS and (
-            doubt := _DOUBTS[each.about](each.text, *map(column_of, each.columns))
-        ):
-            raise InputError(f"The SQL would pick other rows in a database than here: {doubt}.")
+        elif each.about in _DOUBTS:
+            _check_values(each, column_of, top_of)
     quoted = {each.columns[0] for each in open_now if each.about == "quotes"}
-    numeric = {name for name in quoted if kind_of(column_of(name)) == "numbers"}
+    numeric = {name for name in quoted if kind_of(top_of(name)) == "numbers"}
     boxes = [
         replace(box, conditions=[_unquoted(c) if c.column in numeric else c for c in box.conditions])
         for box in rules.boxes
     ]
     untyped = {each.text for each in open_now if each.about == "kinds"}
     derivations = [
-        _typed(each, column_of) if isinstance(each, Formula) and each.name in untyped else each
+        _typed(each, top_of) if isinstance(each, Formula) and each.name in untyped else each
         for each in _computable(rules, names)
     ]
     waiting = tuple(each for each in rules.assumed if each not in open_now)
@@ -111,6 +115,21 @@ def _unquoted(condition: Condition) -> Condition:
     return replace(condition, value=values)
 
 
+def _check_values(
+    assumed: Assumption, column_of: Callable[[str], Column], top_of: Callable[[str], Column]
+) -> None:
+    """A huge file is read only where the top of a column leaves the question open."""
+    about, columns = assumed.about, list(map(top_of, assumed.columns))
+    if (about == "single" and not _is_single(columns[0])) or (
+        about == "time" and not _is_whole(columns[0], _DAY)
+    ):
+        return
+    if about not in ("text", "numbers", "undated", "zone"):
+        columns = list(map(column_of, assumed.columns))
+    if doubt := _DOUBTS[about](assumed.text, *columns):
+        raise InputError(f"The SQL would pick other rows in a database than here: {doubt}.")
+
+
 def _check_qualifier(name: str, qualifier: str, names: Collection[str]) -> None:
     owners = {folded(part) for part in qualifier.split(".")}
     if any(folded(each) in owners or folded(each).startswith(f"{folded(qualifier)}.") for each in names):
@@ -133,6 +152,12 @@ def _values(column: Column) -> np.ndarray:
 def _is_whole(column: Column, unit: float = 1.0) -> bool:
     values = _values(column)
     return bool(np.isfinite(values).all() and (values % unit == 0).all())
+
+
+def _is_single(column: Column) -> bool:
+    values = _values(column)
+    with np.errstate(over="ignore"):
+        return bool((values.astype(np.float32) == values).all())
 
 
 def _has_day(column: Column, text: str) -> bool:
@@ -213,10 +238,8 @@ def _without_marks(level: object) -> str:
 
 
 def _single(text: str, column: Column) -> str | None:
-    values = _values(column)
-    with np.errstate(over="ignore"):
-        if (values == float(np.float32(text))).any() and (values.astype(np.float32) == values).all():
-            return f"{text} is rounded to meet the float32 of {column.name!r}; cast the column to a double"
+    if _is_single(column) and (_values(column) == float(np.float32(text))).any():
+        return f"{text} is rounded to meet the float32 of {column.name!r}; cast the column to a double"
     return None
 
 

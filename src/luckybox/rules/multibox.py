@@ -96,11 +96,6 @@ class Multibox:
         """Those of every box, in order."""
         return [condition for box in self.boxes for condition in box.conditions]
 
-    @property
-    def markers(self) -> Markers:
-        """The cells, such as -999, that stood for no value in the table that it was made on."""
-        return Markers(tuple(self.origin.reading.missing))
-
     def markers_of(self, column: str) -> Markers:
         """The cells, such as -999, that stood for no value in `column`."""
         return self.origin.reading.markers(column)

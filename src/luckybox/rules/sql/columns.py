@@ -120,8 +120,8 @@ class Columns:
                         self.assume("kinds", formula.inputs, formula.name)
                     return formula
         raise InputError(
-            f"A box cannot express {short_sql(node)}: only an exported formula, with its comment and unchanged, "
-            "may be a CASE; write it as amount / income."
+            f"A box cannot express {short_sql(node)}: only an exported formula, unchanged and with its "
+            "comment, may be a CASE; write it like amount / income."
         )
 
     def _written(self, node: exp.Expr, of_dates: bool) -> Formula:
@@ -130,6 +130,8 @@ class Columns:
         formula = Formula(expression_text(tree, typed=False), tree)
         if not formula.inputs:
             raise InputError(f"A box cannot express {short_sql(node)}: it names no column.")
+        if formula.kind == "booleans" and tree.parts[0] == tree.parts[1]:
+            raise InputError(f"A box cannot express {short_sql(node)}: NaN and NULL are both missing here.")
         for division in node.find_all(exp.Div):
             if division.args.get("typed") and _may_be_whole(division):
                 names = [column.name for column in division.find_all(exp.Column)]

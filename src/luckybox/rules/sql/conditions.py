@@ -51,12 +51,6 @@ class Predicates:
                 ends: dict[Op, exp.Expr] = {">=": node.args["low"], "<=": node.args["high"]}
                 sides = [self._compare(node.this, op, end, truth) for op, end in ends.items()]
                 return all_of(sides) if truth else any_of(sides)
-            case exp.EQ(expression=exp.Any() as listed):
-                return self._among(node.left, self.operands.items(listed.this), truth)
-            case exp.NEQ(
-                expression=exp.All(this=array) | exp.Anonymous(this="ALL" | "all", expressions=[array])
-            ):
-                return self._among(node.left, self.operands.items(array), not truth)
             case exp.EQ() | exp.NEQ():
                 return self.equal(node.left, node.right, truth == isinstance(node, exp.EQ))
             case exp.In() if node.expressions:
@@ -75,6 +69,12 @@ class Predicates:
         raise inexpressible(node, "it holds only <, <=, >, >=, =, <>, BETWEEN, IN and IS NULL")
 
     def equal(self, left: exp.Expr, right: exp.Expr, truth: bool = True) -> Union:
+        match right:
+            case exp.Any(this=array) if isinstance(right.parent, exp.EQ):
+                return self._among(left, self.operands.items(array), truth)
+            case exp.All(this=array) | exp.Anonymous(this="ALL" | "all", expressions=[array]):
+                if isinstance(right.parent, exp.NEQ):
+                    return self._among(left, self.operands.items(array), truth)
         if _has_column(left) and _has_column(right):
             return self._between_columns(exp.EQ, left, right, truth)
         if _has_column(right):

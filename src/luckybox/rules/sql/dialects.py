@@ -23,7 +23,7 @@ _CONTROL_OR_BACKSLASH = rf"{_CONTROL}|\\"
 SQLITE_FRACTION = "('0' || substr({0}, 20)) + 0"
 SNOWFLAKE_EPOCH = "DATE_PART('epoch_microsecond', {0})"
 # A DATE has no epoch part. Adding a unit of time makes it a timestamp, and leaves the other types alone.
-_SNOWFLAKE_INSTANT = SNOWFLAKE_EPOCH.format("DATEADD(microsecond, 0, {0})")
+_SNOWFLAKE_INSTANT = SNOWFLAKE_EPOCH.format("DATEADD('microsecond', 0, {0})")
 _SQLITE_DIGITS = "('0' || substr({0}, 20, 7)) + 0"
 _SQLITE_SECOND = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
 
@@ -63,6 +63,8 @@ class Dialect:
     """A double, from a double."""
     greatest: str = "greatest"
     random: str = "random()"
+    partition: str = "{0}"
+    """Makes a column of any type something to partition by."""
     frame: str = ""
     """What a window needs in order to be sorted at random."""
 
@@ -216,6 +218,7 @@ DIALECTS = {
         any_as_number="SAFE_CAST(CAST({0} AS STRING) AS FLOAT64)",
         instant="CAST({0} AS TIMESTAMP)",
         microseconds="CAST(UNIX_MICROS(CAST({0} AS TIMESTAMP)) AS FLOAT64)",
+        partition="TO_JSON_STRING({0})",  # it refuses FLOAT64
         naive="{0}",
         zoned="{0}",
         random="rand()",
