@@ -161,6 +161,7 @@ def test_two_tabs_follow_each_other_and_the_older_never_overwrites_the_newer(pag
     older.unroute("**/api")
     expect(older.get_by_role("alert").last).to_contain_text("changed elsewhere")
     expect_round(older, "Round 1 of 3", 2, "1 not saved yet")
+    expect(older.get_by_role("button", name="Next round")).to_be_disabled()
     press(older, "anyway")
     for tab in (older, page):
         expect_round(tab, "Round 1 of 3", 3)

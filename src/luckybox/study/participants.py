@@ -111,7 +111,7 @@ class Participants:
         """The round in hand with the boxes drawn so far, or the results once none is left."""
         store = self._store
         with store.transaction():
-            about = self.progress(player) | {"revision": self.revision(player), "colors": PALETTE[:2]}
+            about: Json = self.progress(player) | {"revision": self.revision(player), "colors": PALETTE[:2]}
             task, boxes = self._task(player), self._boxes(player, about["step"])
             store.query(
                 "UPDATE tasks SET shown_at = ? WHERE player = ? AND step = ? AND shown_at IS NULL",

@@ -101,7 +101,7 @@ def contest_name(title: str) -> str:
 
 
 def _standings(title: str, sides: Mapping[str, Record]) -> Section:
-    counts = next(reversed(sides.values())).overall
+    counts = list(sides.values())[-1].overall
     crowded = counts.plays > counts.rounds
     if title == ALGORITHMS:
         note = (

@@ -148,6 +148,7 @@ function roundView(state) {
   const { step, steps } = state;
   const onward =
     step === steps ? "Finish and see results" : step ? "Next round" : `Start the ${steps} rounds`;
+  const undecided = link.refused.length > 0; // finishing would put such an edit out of reach
   return h(
     "main.round",
     { key: "round" },
@@ -177,7 +178,7 @@ function roundView(state) {
         { key: "footer" },
         h(
           "button.primary",
-          { onclick: (event) => event.detail > 1 || next(state), disabled: finishing() },
+          { onclick: (event) => event.detail > 1 || next(state), disabled: finishing() || undecided },
           onward,
         ),
         identity(state),
