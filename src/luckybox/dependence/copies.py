@@ -107,7 +107,7 @@ class Copies:
         return (held.searchsorted(asked, "right") - held.searchsorted(asked)) / len(held)
 
     def _is_oversampled(self, names: list[str]) -> bool:
-        """Whether some class has copies, though its columns have so few values that rows also meet by chance."""
+        """Whether some class has copies, in columns of so few values that rows also meet by chance."""
         survey = self._survey
         for label in np.argsort(-survey.labels.sizes, kind="stable")[:_MOST_CLASSES]:
             rows = np.flatnonzero(survey.labels.codes == label)

@@ -101,7 +101,7 @@ class Entities:
             if pairs < FEWEST_PAIRS or (found := twins(pairs, len(rows), n_rows)) < TOLERATED_IN_A_BOX:
                 continue
             # Other boxes may be the reason for the box's own mix of labels, so the table's is the measure.
-            if _excess(ids.codes, whole.labels.codes[rows[held]], whole.labels.counts / whole.n_rows):
+            if label_excess(ids.codes, whole.labels.codes[rows[held]], whole.labels.counts / whole.n_rows):
                 in_table = self._survey.n_rows / _n_values(self._survey[name].sizes) - 1
                 if found > 2 * in_table:
                     text = f"one box has about {1 + found:,.1f} rows to each value of {name!r}"
@@ -109,7 +109,7 @@ class Entities:
         return None
 
     def behind_box(self, inside: NDArray[np.bool_], tested: Collection[str]) -> Doubt | None:
-        """A column that is behind all of a box's evidence: among rows that share a value, the box says nothing.
+        """A column behind all of a box's evidence: among rows that share a value, the box says nothing.
 
         `inside` marks the box's rows in the survey.
         """
@@ -153,7 +153,7 @@ class Entities:
         pairs = count_pairs(sizes)
         if pairs < FEWEST_PAIRS or _n_values(sizes) < _FEWEST_VALUES:
             return None
-        excess = _excess(codes, labels[held]) * (survey.n_rows - 1) / (len(labels) - 1) * held.mean()
+        excess = label_excess(codes, labels[held]) * (survey.n_rows - 1) / (len(labels) - 1) * held.mean()
         if is_id and len(labels) < survey.n_rows and 2 * np.count_nonzero(sizes) > len(codes):
             # A sample in which few IDs meet twice cannot show that their labels are unrelated.
             excess = twins(pairs, len(labels), survey.n_rows)
@@ -218,8 +218,10 @@ def _n_values(sizes: Indices) -> float:
     return float(sizes.sum() ** 2 / max(1, sizes @ sizes))
 
 
-def _excess(ids: Indices, labels: NDArray[np.integer], shares: NDArray[np.float64] | None = None) -> float:
-    """The covariance of labels over pairs of rows with one ID, against their variance; 0 if chance explains it."""
+def label_excess(
+    ids: Indices, labels: NDArray[np.integer], shares: NDArray[np.float64] | None = None
+) -> float:
+    """The covariance of labels over pairs with one ID, against their variance; 0 if chance explains it."""
     if shares is None:
         shares = np.bincount(labels) / len(labels)
     agree = shares @ shares

@@ -15,7 +15,7 @@ STRETCH_ROWS = 8192
 
 _FEWEST_ROWS = 50
 _FEWEST_BLOCKS = 20
-_MEMORIES_A_BLOCK = 4
+_MEMORIES_A_BLOCK = 3
 _DEVIATIONS = 4
 _LEAST_LIKENESS = 0.1
 _MOST_KEYS = 32
@@ -48,7 +48,7 @@ class Series:
         cure = "Give --independent if their order is only a matter of sorting."
         units = Units("blocks", () if times is None else (times.name,), length)
         doubts = [Doubt(f"rows that are close {where} are alike beyond chance", cure, units)]
-        if wanted > 4 * length:
+        if wanted > 3 * length:
             doubts.append(Doubt(f"even long stretches of rows {where} are like the next", cure))
         return doubts
 
@@ -92,7 +92,7 @@ class Series:
 
     @cached_property
     def _sorting(self) -> tuple[set[str], Indices]:
-        """The columns that the rows are sorted by, and their runs of equal values, as far as those are long."""
+        """The columns that the rows are sorted by, and their runs of equal values, while those are long."""
         keys: set[str] = set()
         n_rows = len(self._order)
         tied, runs = np.ones(n_rows - 1, dtype=np.bool_), np.zeros(n_rows, dtype=np.intp)
@@ -161,4 +161,4 @@ def _memory(values: NDArray[np.bool_] | NDArray[np.float64]) -> float:
 
 def _round_up(length: float) -> int:
     power = 10 ** int(np.log10(max(1.0, length)))
-    return int(next(digit * power for digit in (1, 2, 3, 5, 10) if digit * power >= length))
+    return int(next(digit * power for digit in (1, 2, 3, 4, 5, 6, 8, 10) if digit * power >= length))

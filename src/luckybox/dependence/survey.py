@@ -57,7 +57,7 @@ class Coded:
         return (self.sizes.cumsum() - self.sizes / 2)[self.codes] / len(self.codes)
 
     def gaps(self, rows: Indices, others: Indices) -> NDArray[np.float64]:
-        """How unlike each of `rows` is to its other: by the square of the gap in rank, or 1 for a category."""
+        """How unlike each of `rows` is to its other: the squared gap in rank, or 1 for a category."""
         if isinstance(self.column, Categories):
             return (self.codes[rows] != self.codes[others]).astype(np.float64)
         return (self._ranks[rows] - self._ranks[others]) ** 2

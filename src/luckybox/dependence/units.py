@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError
-from luckybox.table import Dataset
+from luckybox.table import Categories, Dataset
 from luckybox.table.hashing import row_hashes
 
 
@@ -40,6 +40,12 @@ class Units:
                 raise InputError(f"These rules count by {self.name}; name that column with --group.")
             return as_they_appear(data.groups.codes)
         return as_they_appear(row_hashes(data.table.select(self.columns), data.n_rows))
+
+    def as_groups(self, data: Dataset) -> Categories:
+        """The units as if the user had named them."""
+        numbers = self.number(data)
+        name = self.columns[0] if self.kind in ("group", "entity") else self.name
+        return Categories(name, numbers.astype(np.int32), tuple(range(numbers.max(initial=-1) + 1)))
 
     def _ranks(self, data: Dataset) -> NDArray[np.intp]:
         """How many rows come before each. Undated rows come last."""

@@ -1,6 +1,6 @@
 """`luckybox.certify`: the one door to a certificate. A Multibox passes through without scikit-learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from luckybox.certificate.claims import LIST
 from luckybox.errors import InputError
 from luckybox.estimators.tree import MOST_LEAVES, certify_tree, from_tree, is_tree
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.table import Numbers, Table, as_dataset, as_labels, as_table
+from luckybox.table import Dataset, Numbers, Table, as_dataset, as_labels, as_table
 from luckybox.words import percent_up
 
 _USE_FRESH_ROWS = "certify it on rows that it has not seen, with fresh=True."
@@ -30,6 +30,8 @@ class ErrorCertificate:
     notes: tuple[str, ...]
     coverage: float = 1.0
     about: str = "new rows"
+    doubts: tuple[str, ...] = ()
+    """Why the rows may not be independent."""
 
     @property
     def error_upper(self) -> float:
@@ -38,6 +40,10 @@ class ErrorCertificate:
     @property
     def claims(self) -> tuple[Claim]:
         return (Claim(LIST, "error", self.error, upper=self.error_upper),)
+
+    @property
+    def discounted(self) -> bool:
+        return bool(self.doubts) and self.about != "new rows"
 
     @property
     def vacuous(self) -> bool:
@@ -97,11 +103,15 @@ def certify(
     if rules is None and not (fresh or is_tree(chosen(model))):
         if sample_weight is not None or groups is not None:
             raise InputError(f"Only boxes and trees take weights or groups on seen rows; {_USE_FRESH_ROWS}")
-        return _on_its_own_rows(model, X, y, delta)
+        return on_its_own_rows(
+            model, X, y, delta, as_dataset(X, y, independent=independent) if independent else None
+        )
     if rules is None:
         rules, X = _by_prediction(model, X, y)
         independent |= len(X.names) == 1  # with no columns to compare, every row would look like a copy
     data = as_dataset(X, y, sample_weight=sample_weight, groups=groups, independent=independent)
+    if not fresh:
+        data = replace(data, doubts=getattr(chosen(model), "_doubts", ()))
     if is_tree(chosen(model)) and not fresh:
         return certify_tree(chosen(model), rules, data, delta)
     if fresh:
@@ -143,10 +153,11 @@ def _require_fitted_classifier(model: Any) -> None:
         raise InputError(f"This {type(model).__name__} is not fitted yet; call fit first.") from None
 
 
-def _on_its_own_rows(model: Any, X: Any, y: Any, delta: float) -> ErrorCertificate:
+def on_its_own_rows(model: Any, X: Any, y: Any, delta: float, data: Dataset | None) -> ErrorCertificate:
+    """`data`, if given, is all that is known of those rows, such as columns that the model never saw."""
     if not hasattr(model, "own_certificate"):
         raise InputError(f"No certificate: {_why_not(model)}; {_USE_FRESH_ROWS}")
-    certificate: ErrorCertificate | None = model.own_certificate(X, y, delta)
+    certificate: ErrorCertificate | None = model.own_certificate(X, y, delta, data)
     if certificate is None:
         raise InputError(
             f"This model's own bound rests on the rows it was fitted on. Give those, or {_USE_FRESH_ROWS}"

@@ -1,17 +1,18 @@
 """Sealed rows: kept from every eye and search until they are opened, once."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.dependence.doubts import equal_rows, find_doubts, suspected_groups
+from luckybox.dependence.doubts import Dependence
+from luckybox.dependence.units import Units, as_they_appear
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Seal
 from luckybox.table import Categories, Dataset, Table
 from luckybox.table.screening import screen, with_summary
-from luckybox.table.shuffle import fingerprint, first_rows, has_fingerprint, sealed_rows
+from luckybox.table.shuffle import fingerprint, first_rows, has_fingerprint, sealed_groups, sealed_rows
 
 TIME_FRACTION = 0.2
 """How much is sealed where a time column is named but no share is."""
@@ -40,9 +41,11 @@ def keeping_seal(rules: Multibox, earlier: Multibox) -> Multibox:
 def new_seal(data: Dataset, fraction: float, is_sample: bool = False) -> Seal:
     if not 0 < fraction < 1:
         raise InputError(f"The share to seal must be below 1, such as 0.2, not {fraction}.")
-    doubts = [] if data.times is not None else [doubt for doubt in find_doubts(data) if doubt.discounted]
-    together = doubts[-1].columns if doubts else ()
-    seal = Seal(fraction, fingerprint(data), together=together, sample=data.n_rows if is_sample else None)
+    units = Dependence(data).units
+    if units and (units.kind == "group" or (units.kind == "blocks" and data.times is not None)):
+        units = None  # named groups, and the latest rows, stay together anyway
+    sample = data.n_rows if is_sample else None
+    seal = Seal(fraction, fingerprint(data), sample=sample, units=units and asdict(units), version=2)
     if not _is_sealed(seal, data).any():
         raise InputError(f"Sealing {fraction} of this table seals no row; seal a larger share.")
     return seal
@@ -73,20 +76,31 @@ def visible_rows(seal: Seal, table: Dataset) -> Dataset:
 
 
 def unseen_rows(seal: Seal, table: Dataset) -> Dataset:
-    """The sealed rows, less those whose twin was visible."""
+    """The sealed rows, less those whose twin was visible.
+
+    They may be too few to show how they hang together, so they are grouped as the whole table suggests.
+    """
     sealed = _is_sealed(seal, table)
-    unseen = sealed.copy()
-    for groups in suspected_groups(table, find_doubts(table)):
+    dependence, unseen = Dependence(table), sealed.copy()
+    units = dependence.units if table.groups is None else None
+    groups = table.groups if units is None else units.as_groups(table)
+    if units and groups is not None and units.kind != "blocks":
         unseen &= groups.take(~sealed).counts[groups.codes] == 0
     if not unseen.any():
         raise InputError(
             "Every sealed row has a copy or a repeated ID among the seen rows, so the seal stays closed; "
             "if that is by chance, give --independent."
         )
-    return table.take(unseen)
+    if units is None:
+        return table.take(unseen)
+    others = tuple((each.text, each.cure) for each in dependence.general if each.units != units)
+    return replace(table, groups=groups, doubts=others).take(unseen)
 
 
 def _is_sealed(seal: Seal, table: Dataset) -> NDArray[np.bool_]:
-    if seal.together:
-        table = replace(table, groups=equal_rows(table.table.select(seal.together)))
+    if seal.units or seal.together:
+        units = Units(**seal.units) if seal.units else Units("copies", seal.together)
+        table = replace(table, groups=units.as_groups(table))
+    if seal.version > 1 and table.groups is not None and table.times is not None:
+        return sealed_groups(as_they_appear(table.groups.codes), table.times.values, seal.fraction)
     return sealed_rows(table, seal.fraction)

@@ -3,6 +3,10 @@
 Against each promise stands a bet that is fair while the promise is kept. Batch t adds a fresh stake of
 1/(t(t+1)), so a long good run cannot hide a later fall. All stakes sum to 1, so by Ville's inequality a
 kept promise ever loses `bets / delta` with probability at most `delta / bets`.
+
+Where rows hang together, each unit's rows share one row's weight, which by Jensen's inequality keeps the bet
+fair. A unit joins the running bet only once. So that returning customers can still raise an alarm, each batch
+also makes a bet of its own on all its units, and the two kinds share delta.
 """
 
 import math
@@ -17,22 +21,19 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, NonNegativeInt
 
 from luckybox import bounds
-from luckybox.atomic import write_text
+from luckybox.atomic import locked, write_text
 from luckybox.bounds.anytime import STAKES, log_winnings
 from luckybox.bounds.tails import log_level
-from luckybox.certificate.counting import MemoryRows
-from luckybox.certificate.tally import Tally
-from luckybox.dependence.doubts import find_doubts, suspected_groups
 from luckybox.errors import InputError
+from luckybox.guards.returning import Visitors
 from luckybox.guards.seen_tables import has_seen
 from luckybox.rules import Multibox
 from luckybox.table import Dataset
 from luckybox.table.hashing import Hashes, by_value, row_hashes
-from luckybox.table.shuffle import one_per_group
 from luckybox.versioned_json import Stored, parse, read_text
 from luckybox.words import counted, percent, percent_down, percent_up
 
-VERSION = 1
+VERSION = 2
 
 _MOST_ROWS_KEPT = 4_000_000  # 43 MB of the file
 _MOST_TWINS = 0.01
@@ -54,12 +55,19 @@ class Bet(Stored):
     log_wealth: list[float] | None = Field(default=None, min_length=len(STAKES), max_length=len(STAKES))
     fall: Fall | None = None
 
-    def play(self, batch: int, rows: int, right: int, goal: float) -> None:
-        stake = -math.log(batch * (batch + 1) * len(STAKES))
-        wealth = stake if self.log_wealth is None else np.logaddexp(self.log_wealth, stake)
+    def play(self, batch: int, rows: float, right: float) -> float:
+        """Go on with the running bet. Returns ln of all the wealth."""
+        wealth = _stake(batch) if self.log_wealth is None else np.logaddexp(self.log_wealth, _stake(batch))
         self.log_wealth = (wealth + log_winnings(right, rows, self.promised)).tolist()
-        if self.fall is None and rows and np.logaddexp.reduce(self.log_wealth) >= math.log(goal):
-            self.fall = Fall(batch=batch, rows=rows, right=right)
+        return float(np.logaddexp.reduce(self.log_wealth))
+
+    def play_alone(self, batch: int, rows: float, right: float) -> float:
+        """ln of what this batch's stake wins on this batch alone."""
+        return float(np.logaddexp.reduce(_stake(batch) + log_winnings(right, rows, self.promised)))
+
+
+def _stake(batch: int) -> float:
+    return -math.log(batch * (batch + 1) * len(STAKES))
 
 
 class Batches(Stored):
@@ -101,6 +109,7 @@ class _State(Stored):
     """One for each box in the order placed, and then one for the whole list."""
     n_rows: NonNegativeInt = 0
     batches: Batches = Field(default_factory=Batches)
+    visitors: Visitors = Field(default_factory=Visitors)
 
 
 @dataclass(frozen=True)
@@ -113,6 +122,10 @@ class Watch:
     n_rows: int
     repeated: int
     """How many rows of this batch had been counted before."""
+    unit: str | None = None
+    """What counted as one in this batch, if not a row."""
+    returning: int = 0
+    """How many rows of this batch were of units that earlier batches held."""
 
     @property
     def alarm(self) -> bool:
@@ -134,6 +147,13 @@ class Watch:
         lines = alarms or ["No alarm: no box has been shown to be below its certified precision."]
         if self.repeated:
             lines.append(f"Fed before, and counted once: {counted(self.repeated, 'row')}.")
+        if self.unit:
+            lines.append(f"Each {self.unit} counts as one, by the average of its rows.")
+        if self.returning:
+            lines.append(
+                f"Of a {self.unit} seen before, and so judged within this batch alone: "
+                f"{counted(self.returning, 'row')}."
+            )
         return [
             *lines,
             f"Watched: {counted(self.n_rows, 'row')} in {counted(self.n_batches, 'batch', 'batches')}. "
@@ -142,7 +162,7 @@ class Watch:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON."""
-        names = ("alarm", "fallen", "n_batches", "n_rows", "repeated", "delta", "lines")
+        names = ("alarm", "fallen", "n_batches", "n_rows", "repeated", "unit", "returning", "delta", "lines")
         return {name: getattr(self, name) for name in names}
 
     def _broken(self, number: int, bet: Bet) -> str:
@@ -162,27 +182,51 @@ def watch(rules: Multibox, data: Dataset, path: str | os.PathLike[str], delta: f
         raise InputError("These rules were made on rows of this table; watch them on newer rows.")
     if data.weights is not None and np.ptp(data.weights) > 0:
         raise InputError("A watch counts rows, so it cannot use weights.")
-    state = _load(rules, path, delta)
-    new = state.batches.add(data)
-    if new.any():
-        tally = _count(rules, data.take(new))
-        answers = tally.answers(rules)
-        rows, right = tally.counts.sum(axis=1), tally.right(answers)
-        state.n_rows += int(rows.sum())
-        rows[-1], right[-1] = rows[answers >= 0].sum(), right.sum()
-        for bet, decided, correct in zip(state.claims, rows, right, strict=True):
-            bet.play(len(state.batches.names), int(decided), int(correct), len(state.claims) / delta)
-        write_text(path, state.model_dump_json() + "\n")
-    return Watch(tuple(state.claims), delta, len(state.batches.names), state.n_rows, int((~new).sum()))
+    with locked(path):
+        state = _load(rules, path, delta)
+        new = state.batches.add(data)
+        unit, returning = None, 0
+        if new.any():
+            unit, returning = _play(state, rules, data.take(new))
+            state.version = VERSION
+            write_text(path, state.model_dump_json() + "\n")
+    n_batches, repeated = len(state.batches.names), int((~new).sum())
+    return Watch(tuple(state.claims), delta, n_batches, state.n_rows, repeated, unit, returning)
 
 
-def _count(rules: Multibox, data: Dataset) -> Tally:
-    """Of rows that hang together, by a named group or by the look of them, one counts."""
-    suspected = suspected_groups(data, find_doubts(data))
-    groups = min(suspected, key=lambda each: len(each.levels), default=data.groups)
-    if groups is not None:
-        data = data.take(one_per_group(groups))
-    return MemoryRows(data).tally(rules)
+def _play(state: _State, rules: Multibox, data: Dataset) -> tuple[str | None, int]:
+    """Settle the bets on a batch of new rows. Returns its unit, and how many rows were of returning ones."""
+    regions = rules.decide(data.table).astype(np.intp) % len(state.claims)
+    said = [*(box.label for box in rules.boxes), rules.default]
+    is_answered = np.array([label is not None for label in said])[regions]
+    is_right = np.array([data.labels.code_of.get(label, -1) for label in said])[regions] == data.labels.codes
+
+    def sums(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For each claim, the weight of its rows and of those that it gets right."""
+        both = np.array(
+            [np.bincount(regions, weights * each, len(state.claims)) for each in (is_answered, is_right)]
+        )
+        both[:, -1] = both.sum(axis=1)
+        return both.T
+
+    units, is_returning = state.visitors.add(data, is_answered & ~is_right)
+    numbers = units.number(data) if units else np.arange(data.n_rows)
+    shares = 1 / np.bincount(numbers)[numbers]
+    may_return = units is not None and units.kind in ("group", "entity")
+    batch, goal = (
+        len(state.batches.names),
+        math.log((2 if may_return else 1) * len(state.claims) / state.delta),
+    )
+    for bet, (rows, right), first_timers, everyone in zip(
+        state.claims, sums(np.ones(data.n_rows)), sums(shares * ~is_returning), sums(shares), strict=True
+    ):
+        wealth = bet.play(batch, *first_timers)
+        if may_return:
+            wealth = max(wealth, bet.play_alone(batch, *everyone))
+        if bet.fall is None and rows and wealth >= goal:
+            bet.fall = Fall(batch=batch, rows=int(rows), right=int(right))
+    state.n_rows += data.n_rows
+    return units and units.name, int(is_returning.sum())
 
 
 def _load(rules: Multibox, path: str | os.PathLike[str], delta: float) -> _State:

@@ -62,9 +62,32 @@ def sealed_rows(data: Dataset, fraction: float) -> NDArray[np.bool_]:
     else:  # a group is as late as its first row, and an undated row is never late
         lateness = np.full(n_units, np.inf)
         np.minimum.at(lateness, units, np.nan_to_num(data.times.values, nan=-np.inf))
-    by_row = lateness[units]
-    n_seen = max(1, data.n_rows - round(fraction * data.n_rows))
-    return by_row > np.partition(by_row, n_seen - 1)[n_seen - 1]
+    return _latest(lateness[units], fraction)
+
+
+def sealed_groups(groups: NDArray[np.intp], times: NDArray[np.float64], fraction: float) -> NDArray[np.bool_]:
+    """About `fraction` of the rows, as whole `groups` (numbered from 0): the latest to begin of each size.
+
+    A group with many rows has many chances to begin early, so the latest of all would be the smallest.
+    Groups that follow each other, such as days, have no such bias, and the latest of all are taken.
+    """
+    sizes, times = np.bincount(groups), np.nan_to_num(times, nan=-np.inf)
+    first, last = np.full(len(sizes), np.inf), np.full(len(sizes), -np.inf)
+    np.minimum.at(first, groups, times)
+    np.maximum.at(last, groups, times)
+    if (np.sort(first)[1:] >= np.sort(last)[:-1]).all():
+        return _latest(first[groups], fraction)
+    random = np.random.RandomState(_SEAL)
+    strata = np.frexp(sizes.astype(np.float64) ** 2)[1]  # two to each doubling of the size
+    order = np.lexsort((random.permutation(len(sizes)), first, strata))
+    counts = np.bincount(strata)
+    ranks = order.argsort() - (counts.cumsum() - counts)[strata]
+    return _latest(((ranks + random.random_sample(len(counts))[strata]) / counts[strata])[groups], fraction)
+
+
+def _latest(lateness: NDArray[np.float64], fraction: float) -> NDArray[np.bool_]:
+    n_seen = max(1, len(lateness) - round(fraction * len(lateness)))
+    return lateness > np.partition(lateness, n_seen - 1)[n_seen - 1]
 
 
 def fingerprint(data: Dataset, spell: Callable[[object], str] = ascii) -> str:
@@ -73,7 +96,7 @@ def fingerprint(data: Dataset, spell: Callable[[object], str] = ascii) -> str:
     for column in [*sorted(data.table, key=lambda each: each.name), data.labels, data.groups, data.times]:
         if isinstance(column, Categories):
             held = column.compact()
-            digest.update(spell(tuple(map(_whole, held.levels))).encode())
+            digest.update(spell(tuple(map(whole, held.levels))).encode())
             digest.update(held.codes.astype("<i4").data)
         elif column is not None:
             digest.update(np.where(column.missing(), np.nan, column.values).astype("<f8", copy=False).data)
@@ -88,6 +111,6 @@ def has_fingerprint(data: Dataset, stored: str) -> bool:
     return any(fingerprint(data, spell)[: max(12, len(stored))] == stored for spell in (ascii, repr))
 
 
-def _whole(level: Level) -> Level:
+def whole(level: Level) -> Level:
     """An ID is 7 in one library's hands and 7.0 in another's."""
     return int(level) if isinstance(level, float) and level.is_integer() else level

@@ -110,7 +110,7 @@ def compare_bounds(
     certificate, rules = certify(model, X, y, delta, independent=independent), as_multibox(model, X)
     if certificate.error is None:
         raise InputError("The rules answer none of these rows, so there is no error to bound.")
-    if isinstance(certificate, Certificate) and certificate.discounted:
+    if certificate.discounted:
         raise InputError(
             f"These bounds need independent rows, but {certificate.doubts[0]}; "
             "keep one row of each, or pass independent=True."

@@ -17,12 +17,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from luckybox.bounds import Bound, svm_count, svm_margin, upper
-from luckybox.certificate.wording import ASSUMPTION
-from luckybox.dependence.doubts import find_doubts
 from luckybox.errors import InputError
 from luckybox.estimators.certify import ErrorCertificate
-from luckybox.table import as_dataset
+from luckybox.estimators.pipelines import pipeline_doubts
+from luckybox.table import Dataset, as_dataset
 from luckybox.table.shuffle import fingerprint, first_rows
+from luckybox.theory.compression import Compressed
 
 _FEWEST_RULER_ROWS = 5
 
@@ -44,7 +44,12 @@ class _TwoClasses(ClassifierMixin, BaseEstimator):
             )
         if len(self.classes_) < 2:
             raise InputError("y holds only one class; there must be two.")
+        self._doubts = pipeline_doubts()
         return X, codes
+
+    def _known(self, X: Any, y: Any, data: Dataset | None = None) -> Dataset:
+        """Where to look for dependence among the training rows."""
+        return replace(data or as_dataset(X, y), doubts=self._doubts)
 
     def _set_scale(self, ruler: NDArray[np.float64]) -> None:
         """The ruler rows set the scale and do nothing else: they are neither learnt from nor evidence."""
@@ -58,11 +63,15 @@ class Machine:
 
     svc: SVC
     margins: NDArray[np.float64]
-    n_support: int
+    support: NDArray[np.intp]
     errors: int
     """On the scored rows outside the support."""
     n_settings: int
     n_kernels: int
+
+    @property
+    def n_support(self) -> int:
+        return len(self.support)
 
     def bounds(self, delta: float) -> dict[str, Bound]:
         n_rows = len(self.margins)
@@ -119,7 +128,7 @@ class CertifiedSVC(_TwoClasses):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_settings()
-        X, codes = self._read(X, y)
+        given, (X, codes) = X, self._read(X, y)
         n_ruler = min(self.ruler_rows, len(X) // 10)
         ruler = first_rows(len(X), n_ruler if n_ruler >= _FEWEST_RULER_ROWS else 0)
         self._set_scale(X[ruler])
@@ -138,20 +147,15 @@ class CertifiedSVC(_TwoClasses):
         best = ranks.index(min(ranks))
         self.machine_, (self.C_, self.gamma_) = machines[best], grid[best]
 
-        data = as_dataset(X, codes)
-        self._fitted_on = fingerprint(data)
-        wrong = np.count_nonzero(self.machine_.margins <= 0)
-        if len(ruler):
-            wrong += np.count_nonzero((self._scores(X[ruler]) > 0) != codes[ruler])
-        notes = (
-            f"Rests on {self.machine_.n_support:,} support vectors among {len(points):,} rows, "
-            f"and on one of {len(grid)} declared settings.",
-            *(f"Holds only if the rows are independent, but {doubt.text}." for doubt in find_doubts(data)),
-            ASSUMPTION,
+        self._fitted_on = fingerprint(as_dataset(X, codes))
+        n_rows, n_support = len(points), self.machine_.n_support
+        ways = math.lgamma(n_rows + 1) - math.lgamma(n_support + 1) - math.lgamma(n_rows - n_support + 1)
+        self._record = Compressed(
+            (self._scores(X) > 0) != codes,
+            np.append(ruler, np.delete(np.arange(len(X)), ruler)[self.machine_.support]),
+            ways / math.log(2) + math.log2(n_rows * len(grid)),
         )
-        self.certificate_ = ErrorCertificate(
-            len(X), wrong / len(X), self.machine_.bounds(self.delta), self.delta, notes
-        )
+        self.certificate_ = self._certificate(self._known(given, codes), self.delta)
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -162,11 +166,17 @@ class CertifiedSVC(_TwoClasses):
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
 
-    def own_certificate(self, X: Any, y: Any, delta: float) -> ErrorCertificate | None:
+    def own_certificate(self, X: Any, y: Any, delta: float, data: Dataset | None) -> ErrorCertificate | None:
         """For `certify`: its bound at `delta`, or None if these are not its training rows."""
-        if not self.was_fitted_on(X, y):
-            return None
-        return replace(self.certificate_, bounds=self.machine_.bounds(delta), delta=delta)
+        return self._certificate(self._known(X, y, data), delta) if self.was_fitted_on(X, y) else None
+
+    def _certificate(self, data: Dataset, delta: float) -> ErrorCertificate:
+        machine = self.machine_
+        note = (
+            f"Rests on {machine.n_support:,} support vectors among {len(machine.margins):,} rows, "
+            f"and on one of {machine.n_settings} declared settings."
+        )
+        return self._record.certificate(data, delta, machine.bounds(delta), (note,))
 
     def was_fitted_on(self, X: Any, y: Any) -> bool:
         """Whether these are its training rows, in the same order."""
@@ -186,7 +196,7 @@ class CertifiedSVC(_TwoClasses):
         squared_norm = svc.dual_coef_[0] @ (scores[support[svc.support_]] - bias) + bias**2
         margins = np.clip(signs * scores / math.sqrt(2 * max(squared_norm, 1e-12)), -1, 1)
         errors = int(np.count_nonzero(np.delete(margins, support) <= 0))
-        return Machine(svc, margins, len(support), errors, len(self.Cs) * len(self.gammas), len(self.gammas))
+        return Machine(svc, margins, support, errors, len(self.Cs) * len(self.gammas), len(self.gammas))
 
     def _check_settings(self) -> None:
         for name, grid in (("Cs", self.Cs), ("gammas", self.gammas)):
@@ -232,6 +242,8 @@ class SetCoveringMachine(_TwoClasses):
     error_upper_ : float
         A bound on the error on new rows from the same source. It holds however many values of
         `model_type`, `p` and `max_squares`, or pairs for `view`, were tried.
+    certificate_ : ErrorCertificate
+        That bound in words, with any doubts about the rows.
 
     Examples
     --------
@@ -268,7 +280,7 @@ class SetCoveringMachine(_TwoClasses):
         from luckybox.oracles.set_cover import choose_squares
 
         self._validate_params()
-        X, codes = self._read(X, y)
+        given, (X, codes) = X, self._read(X, y)
         self._check_fit(len(X))
         ruler = first_rows(len(X), self.ruler_rows)
         self._set_scale(X[ruler])
@@ -280,25 +292,28 @@ class SetCoveringMachine(_TwoClasses):
 
         wrong = self._predict_codes(X) != codes
         named = [row for square in self.squares_ for row in (square.centre, square.border)]
-        evidence = np.delete(wrong, [*ruler, *named])
         self.error_ = float(wrong.mean())
         self.bits_ = compression_bits(len(rows), 2 if self.view is None else X.shape[1], len(squares))
-        self.error_upper_ = (
-            upper(int(evidence.sum()), len(evidence), self.delta, self.bits_) if squares else 1.0
-        )
+        self._record = Compressed(wrong, np.array([*ruler, *named], dtype=np.intp), self.bits_)
+        self.certificate_ = self._certificate(self._known(given, codes), self.delta)
+        self.error_upper_ = self.certificate_.error_upper
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.classes_[self._predict_codes(validate_data(self, X, dtype=np.float64, reset=False))]
 
-    def own_certificate(self, X: Any, y: Any, delta: float) -> ErrorCertificate | None:
+    def own_certificate(self, X: Any, y: Any, delta: float, data: Dataset | None) -> ErrorCertificate | None:
         """For `certify`: its bound at `delta`, or None if these rows would not rebuild it."""
         again = clone(self).set_params(delta=delta).fit(X, y)
         if again.squares_ != self.squares_ or not np.array_equal(again.centres_, self.centres_):
             return None
-        bounds = {"compression": Bound(again.error_upper_)}
-        return ErrorCertificate(len(y), again.error_, bounds, delta, (ASSUMPTION,))
+        return again._certificate(self._known(X, y, data), delta)
+
+    def _certificate(self, data: Dataset, delta: float) -> ErrorCertificate:
+        evidence = np.delete(self._record.wrong, self._record.named)
+        bound = upper(int(evidence.sum()), len(evidence), delta, self.bits_) if self.squares_ else 1.0
+        return self._record.certificate(data, delta, {"compression": Bound(bound)})
 
     def _check_fit(self, n_rows: int) -> None:
         if self.ruler_rows >= n_rows:

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from luckybox.certificate import Certificate
 from luckybox.errors import InputError, unknown
-from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify
+from luckybox.estimators.certify import ErrorCertificate, as_multibox, certify, on_its_own_rows
 from luckybox.estimators.multibox import MultiboxClassifier
 from luckybox.estimators.tree import certify_tree, is_tree
 from luckybox.rules import Multibox
@@ -45,6 +45,7 @@ def select(
     delta: float = 0.05,
     *,
     columns: bool = False,
+    independent: bool = False,
     n_jobs: int | None = None,
 ) -> Selection:
     """Fit each of `models`, listed before looking, and return the one with the lowest bound on its error.
@@ -61,6 +62,8 @@ def select(
         The chance that the bound fails.
     columns : bool
         Add columns one at a time while the bound improves. Naming them is paid for too.
+    independent : bool
+        As in `certify`.
     n_jobs : int, optional
 
     Examples
@@ -74,7 +77,7 @@ def select(
         raise InputError("Give at least one model to choose from.")
     names = column_names(X)
     parts = len({_family(model) or place for place, model in enumerate(models)})
-    trial = _Trial(X, y, names, delta, parts, columns)
+    trial = _Trial(X, y, names, delta, parts, columns, independent)
     with Parallel(n_jobs) as run:
         if columns:
             choices = [_add_columns(trial, model, run) for model in models]
@@ -92,23 +95,24 @@ class _Trial:
     delta: float
     parts: int
     choosing_columns: bool
+    independent: bool
 
     def __call__(self, model: Any, columns: Sequence[str]) -> Selection:
         X, parts = _take(self.X, columns), self.parts
         fitted = clone(model).fit(X, self.y)
-        rules = as_multibox(fitted, X)
+        rules, data = as_multibox(fitted, X), as_dataset(self.X, self.y, independent=self.independent)
         if rules is not None:
             rules = _renamed(rules, dict(zip(column_names(X), columns, strict=True)))
         if rules is not None and is_tree(fitted):
             certificate: Certificate | ErrorCertificate = certify_tree(
-                fitted, rules, as_dataset(self.X, self.y), self.delta / parts
+                fitted, rules, data, self.delta / parts
             )
         elif rules is not None:
-            certificate = certify(rules, self.X, self.y, self.delta / parts)
+            certificate = certify(rules, self.X, self.y, self.delta / parts, independent=self.independent)
         else:
             if self.choosing_columns:
                 parts *= len(self.names) * math.comb(len(self.names), len(columns))
-            certificate = certify(fitted, X, self.y, self.delta / parts)
+            certificate = on_its_own_rows(fitted, X, self.y, self.delta / parts, data)
         if isinstance(certificate, Certificate):
             paid = certificate.bits + math.log2(parts)
             certificate = replace(certificate, bits=paid, p_luck=min(1.0, certificate.p_luck * parts))
