@@ -7,7 +7,8 @@ import pytest
 from luckybox import Box, Condition, InputError, Multibox, bounds, certify
 from luckybox.analysis import Analysis
 from luckybox.table import Numbers, as_dataset, as_labels
-from luckybox.table.shuffle import fingerprint, sealed_rows
+from luckybox.table.shuffle import fingerprint, sealed_groups, sealed_rows
+from tests.dependence import worlds
 
 FRAME = pd.DataFrame({"x": np.arange(1000) / 1000, "name": [f"row {row}" for row in range(1000)]})
 DATA = as_dataset(FRAME, (FRAME.x > 0.5) ^ (np.arange(1000) % 10 == 0))
@@ -88,6 +89,55 @@ def test_groups_are_sealed_whole():
     rows = sealed_rows(replace(DATA, groups=as_labels(groups)), 0.2)
     assert 150 < rows.sum() <= 200
     assert not set(groups[rows]) & set(groups[~rows])
+
+
+def customers(random):
+    """15% of them have ten rows, scattered over the year."""
+    who = np.repeat(np.arange(2000), np.where(random.random(2000) < 0.15, 10, 1))
+    return pd.DataFrame(
+        {"who": who, "day": random.integers(365, size=len(who)), "x": random.random(len(who))}
+    )
+
+
+def test_the_latest_groups_are_sealed_whatever_their_size():
+    random = np.random.default_rng(0)
+    frame = customers(random).assign(y=lambda rows: rows.x > 0.5)
+    analysis = Analysis.of_frame(frame, "y", group="who", time="day")
+    is_seen = frame.x.isin(analysis.visible.table["x"].values)
+    seen, sealed = frame[is_seen].groupby("who"), frame[~is_seen].groupby("who")
+    assert not set(seen.groups) & set(sealed.groups)
+    assert (~is_seen).mean() == pytest.approx(0.2, abs=0.01)
+    assert sealed.size().mean() == pytest.approx(seen.size().mean(), rel=0.05)
+    for size in (1, 10):
+        assert sealed.day.min()[sealed.size() == size].min() >= seen.day.min()[seen.size() == size].max()
+
+
+def test_groups_that_follow_each_other_are_sealed_from_the_end():
+    days = np.repeat(np.arange(20), np.arange(20) * 5 + 5)
+    rows = sealed_groups(days, days.astype(float), 0.2)
+    assert set(days[rows]) == {18, 19}
+
+
+def test_entities_that_nobody_named_are_sealed_whole(tmp_path):
+    X, y = worlds.DEPENDENT["80 drivers"](np.random.default_rng(0))
+    data = as_dataset(X, y)
+    Analysis.begin(data, seal=0.25).rules.save(tmp_path / "rules.json")
+    analysis = Analysis.begin(data, Multibox.load(tmp_path / "rules.json"))
+    assert analysis.visible.table["driver"].counts.tolist() == [25] * 60
+    opened = analysis.with_boxes(Multibox([], True)).open_seal().sealed_certificate
+    assert (opened.unit, opened.n_units) == ("'driver'", 20)
+
+
+def test_the_latest_rows_of_a_series_are_bounded_by_blocks():
+    broken = 0
+    for seed in range(20):
+        X, y = worlds.series(np.random.default_rng(seed), 0.9)
+        analysis = Analysis.of_frame(X.assign(y=y, t=np.arange(2000)), "y", time="t")
+        rules = Multibox([Box(True, [Condition("x0", ">", 0)])], False)
+        opened = analysis.with_boxes(rules).open_seal().sealed_certificate
+        assert "stretch of" in opened.unit
+        broken += opened.is_real or opened.error_upper < 0.5 or opened.boxes[0].precision_lower > 0.5
+    assert broken <= 1
 
 
 def test_a_time_column_seals_the_latest_rows_unasked():

@@ -1,4 +1,6 @@
 import json
+import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +8,10 @@ import pandas as pd
 import pytest
 
 from luckybox import Box, Condition, InputError, Multibox
-from luckybox.bounds import upper
 from luckybox.analysis import Analysis
+from luckybox.bounds import upper
 from luckybox.guards.watch import Bet, watch
+from luckybox.rules.provenance import Promise
 from luckybox.table import as_dataset
 
 BOXES = [Box("a", [Condition("x0", "<", 0.3)]), Box("b", [Condition("x0", ">", 0.7)])]
@@ -79,9 +82,51 @@ def test_rows_that_are_equal_by_chance_all_count(rules, path, n_values):
     assert watched.n_rows == 5000
 
 
-def test_copies_and_groups_count_once(rules, path):
-    assert watch(rules, batch(1, 200, copies=5), path).n_rows == 200
-    assert watch(rules, batch(2, groups=np.arange(1000) // 10), path).n_rows == 300
+def test_copies_and_groups_count_once(rules, tmp_path):
+    plain = watch(rules, batch(1, 200), tmp_path / "plain.json")
+    for name, options in [("distinct row", {}), ("'groups'", {"groups": np.arange(1000) // 5})]:
+        copied = watch(rules, batch(1, 200, copies=5, **options), tmp_path / f"{len(options)}.json")
+        assert (copied.unit, copied.n_rows) == (name, 1000)
+        for bet, expected in zip(copied.bets, plain.bets, strict=True):
+            assert bet.log_wealth == pytest.approx(expected.log_wealth)
+
+
+def test_every_row_of_a_group_has_a_say(rules, tmp_path):
+    data, wealths = batch(1, 12, right=(1, 1), groups=[0] * 12), set()
+    for row in np.flatnonzero(data.table["x0"].values > 0.7):
+        labels = np.array(data.labels.levels)[data.labels.codes]
+        labels[row] = "a"
+        changed = as_dataset(data.table, labels, groups=data.groups)
+        wealths.add(round(watch(rules, changed, tmp_path / f"{row}.json").bets[1].log_wealth[0], 9))
+    assert len(wealths) == 1
+    assert wealths.pop() > watch(rules, data, tmp_path / "right.json").bets[1].log_wealth[0]
+
+
+def visits(random, is_hard, column):
+    """A day on which half of the customers come once. The rules are always wrong about the hard ones."""
+    who = random.permutation(len(is_hard))[: len(is_hard) // 2]
+    X = pd.DataFrame({"x0": 0.8 + random.random(len(who)) / 10, column: [f"c{each}" for each in who]})
+    return as_dataset(X, np.where(is_hard[who], "a", "b"), groups=X[column] if column == "group" else None)
+
+
+@pytest.mark.parametrize("column", ["group", "shopper"])
+def test_customers_who_return_raise_no_false_alarm_and_still_show_a_fall(tmp_path, column):
+    rules = Multibox(BOXES[1:])
+    rules = rules.with_origin(promise=Promise(rules.digest, 0.05, 0.2, (0.8,)))
+    random, is_hard = np.random.default_rng(0), np.arange(200) < 50  # 25% for a promised 20%: plain bad luck
+    path = tmp_path / "watch.json"
+    quiet = [watch(rules, visits(random, is_hard, column), path) for _ in range(40)][-1]
+    assert (quiet.alarm, quiet.returning) == (False, 100)
+    assert watch(rules, visits(random, np.arange(200) < 130, column), path).fallen == [1]
+
+    as_rows = (replace(visits(random, is_hard, "shopper"), independent=True) for _ in range(40))
+    assert [watch(rules, day, tmp_path / "rows.json") for day in as_rows][-1].alarm
+
+
+def test_batches_fed_at_once_are_all_counted(rules, path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda seed: watch(rules, batch(seed), path), range(1, 13)))
+    assert watch(rules, batch(13), path).n_rows == 13_000
 
 
 def test_a_batch_of_one_class(rules, path):
@@ -101,10 +146,12 @@ def test_false_alarms_over_a_whole_run_at_exactly_the_promise():
     too_few = max(k for k in range(200) if upper(k, 200) < 0.8)
     for _ in range(200):
         claims, counts = [Bet(promised=0.8) for _ in range(3)], random.binomial(200, 0.8, (30, 3))
-        for number, rights in enumerate(counts.tolist(), 1):
-            for claim, right in zip(claims, rights, strict=True):
-                claim.play(number, 200, right, 3 / 0.05)
-        alarms += any(claim.fall for claim in claims)
+        wealths = [
+            claim.play(number, 200, right)
+            for number, rights in enumerate(counts.tolist(), 1)
+            for claim, right in zip(claims, rights, strict=True)
+        ]
+        alarms += max(wealths) >= math.log(3 / 0.05)
         naive += (counts <= too_few).any()
     assert (alarms <= 10, naive > 150) == (True, True)
 
@@ -124,7 +171,7 @@ def test_what_cannot_be_watched_is_refused(rules, path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2, "more": 1}, "newer than"),
+        ({"version": 3, "more": 1}, "newer than"),
         ({"format": "luckybox rules"}, "not a watch file"),
         ({"claims": [{"promised": 7}]}, "damaged"),
         ({"claims": []}, "other rules"),

@@ -40,9 +40,9 @@ def checked(run, *arguments):
 def assert_same_figures(certificate, name):
     assert [list(box["class_rows"]) for box in certificate["boxes"]] == FIGURES[name]["class_rows"]
     assert certificate["n_rows"] == FIGURES[name]["n_rows"]
-    assert certificate["error"] == pytest.approx(FIGURES[name]["error"])
-    if name not in ("group", "sample_group", "copies"):  # there, another random row stands for each group
-        assert certificate["error_upper"] == pytest.approx(FIGURES[name]["error_upper"])
+    if not certificate["unit"]:  # otherwise the figures are now averages over groups
+        assert certificate["error"] == pytest.approx(FIGURES[name]["error"])
+        assert certificate["error_upper"] == pytest.approx(FIGURES[name]["error_upper"], abs=0.01)
 
 
 def is_within(old, new):

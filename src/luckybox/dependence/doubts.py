@@ -13,7 +13,7 @@ from luckybox.dependence.survey import Indices, Survey, some_rows, survey_size
 from luckybox.dependence.units import Doubt, Units
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.cover import Bitsets
-from luckybox.table import Categories, Dataset
+from luckybox.table import Dataset
 from luckybox.table.shuffle import first_rows
 
 __all__ = ["STRETCH_ROWS", "Dependence", "Doubt", "series_doubts", "survey_size"]
@@ -150,19 +150,3 @@ def _earliest(data: Dataset) -> Indices | slice:
 
 def _one_of_each(doubts: Iterable[Doubt]) -> list[Doubt]:
     return list({(doubt.units, doubt.cure): doubt for doubt in doubts}.values())
-
-
-def find_doubts(data: Dataset, n_rows: int | None = None) -> list[Doubt]:
-    return [
-        each for each in Dependence(data, n_rows).general if not each.units or each.units.kind != "blocks"
-    ]
-
-
-def suspected_groups(data: Dataset, doubts: Iterable[Doubt]) -> list[Categories]:
-    numbers = [doubt.units.number(data) for doubt in doubts if doubt.units]
-    return [Categories("rows", each.astype(np.int32), tuple(range(each.max() + 1))) for each in numbers]
-
-
-def equal_rows(table):  # type: ignore[no-untyped-def]
-    codes = Units("copies", tuple(table.names)).number(Dataset(table, None))  # type: ignore[arg-type]
-    return Categories("rows", codes.astype(np.int32), tuple(range(codes.max() + 1)))

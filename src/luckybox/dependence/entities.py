@@ -202,10 +202,10 @@ class Entities:
         for other in survey.glanced:
             if other != name:
                 gaps = survey[other].gaps
-                near, far = gaps(rows, twin), min((gaps(rows, each) for each in others), key=np.sum)
-                gain = far - near
-                is_sure = gain.sum() > _DEVIATIONS * np.sqrt(gain @ gain)
-                likeness[other] = float(gain.sum() / far.sum()) if is_sure else 0.0
+                apart = [gaps(rows, each) for each in others]
+                gain = min(apart, key=np.sum) - gaps(rows, twin)
+                is_sure = gain.sum() > _DEVIATIONS * np.sqrt((gain**2).sum())
+                likeness[other] = float(gain.sum() / apart[0].sum()) if is_sure else 0.0
         return likeness
 
     def _is_covered(self, fine: _Suspect, coarser: list[_Suspect]) -> bool:

@@ -65,14 +65,6 @@ class Doubt:
     units: Units | None = None
     """What to count in place of rows. With none, the verdict is only qualified."""
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.units.columns if self.units else ()
-
-    @property
-    def discounted(self) -> bool:
-        return self.units is not None
-
 
 def as_they_appear(keys: NDArray[np.integer]) -> NDArray[np.intp]:
     """Equal keys get one number, from 0 in order of appearance, so that no code or hash leaves a trace."""

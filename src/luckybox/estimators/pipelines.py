@@ -11,15 +11,17 @@ from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-_HARMLESS = (
-    # These rename a column's values, so that the same sets of rows can be boxed as before.
+# These move a column's values, which changes distances but not the sets of rows that can be boxed.
+_SCALERS = (
     preprocessing.StandardScaler,
     preprocessing.MinMaxScaler,
     preprocessing.MaxAbsScaler,
     preprocessing.RobustScaler,
+)
+# These learn nothing from the rows but which values there are.
+_HARMLESS = (
     preprocessing.OneHotEncoder,
     preprocessing.OrdinalEncoder,
-    # These learn nothing from the rows.
     preprocessing.Binarizer,
     preprocessing.FunctionTransformer,
     preprocessing.Normalizer,
@@ -27,20 +29,20 @@ _HARMLESS = (
 )
 
 
-def pipeline_doubts() -> tuple[tuple[str, str], ...]:
+def pipeline_doubts(uses_distances: bool = False) -> tuple[tuple[str, str], ...]:
     """For `Dataset.doubts`. Call it from `fit`."""
     callers = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name.startswith("fit"))
     pipelines = (each for frame in callers if isinstance(each := frame.f_locals.get("self"), Pipeline))
-    names = dict.fromkeys(
-        name for each in pipelines for _, step in each.steps[:-1] for name in _learners(step)
-    )
+    steps = (part for each in pipelines for _, step in each.steps[:-1] for part in _parts(step))
+    harmless = _HARMLESS if uses_distances else (*_HARMLESS, *_SCALERS)
+    names = dict.fromkeys(type(step).__name__ for step in steps if type(step) not in harmless)
     if not names:
         return ()
     text = f"the pipeline's {' and '.join(names)} learnt from them or resampled them before this step"
     return ((text, "Certify the whole pipeline on other rows, with luckybox.certify(..., fresh=True)."),)
 
 
-def _learners(step: Any) -> Iterator[str]:
+def _parts(step: Any) -> Iterator[Any]:
     if isinstance(step, Pipeline):
         parts = [part for _, part in step.steps]
     elif isinstance(step, FeatureUnion):
@@ -48,8 +50,8 @@ def _learners(step: Any) -> Iterator[str]:
     elif isinstance(step, ColumnTransformer):
         parts = [*(part for _, part, _ in step.transformers), step.remainder]
     else:
-        if not (step is None or isinstance(step, str) or type(step) in _HARMLESS):
-            yield type(step).__name__
+        if not (step is None or isinstance(step, str)):
+            yield step
         return
     for part in parts:
-        yield from _learners(part)
+        yield from _parts(part)

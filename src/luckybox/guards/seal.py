@@ -45,7 +45,8 @@ def new_seal(data: Dataset, fraction: float, is_sample: bool = False) -> Seal:
     if units and (units.kind == "group" or (units.kind == "blocks" and data.times is not None)):
         units = None  # named groups, and the latest rows, stay together anyway
     sample = data.n_rows if is_sample else None
-    seal = Seal(fraction, fingerprint(data), sample=sample, units=units and asdict(units), version=2)
+    stored = asdict(units) | {"columns": list(units.columns)} if units else None
+    seal = Seal(fraction, fingerprint(data), sample=sample, units=stored, version=2)
     if not _is_sealed(seal, data).any():
         raise InputError(f"Sealing {fraction} of this table seals no row; seal a larger share.")
     return seal

@@ -16,7 +16,7 @@ from luckybox.table.dataset import Dataset
 
 GLIMPSED_ROWS = 256
 
-_ORDER, _THINNING, _SEAL = 1998, 2000, 2001
+_ORDER, _SEAL = 1998, 2001
 
 
 @lru_cache(maxsize=16)
@@ -41,16 +41,6 @@ def one_per_group(groups: Categories) -> NDArray[np.intp]:
     least = np.full(len(groups.levels) + 1, np.iinfo(np.uint64).max, dtype=np.uint64)
     np.minimum.at(least, groups.codes, ranks)
     return np.flatnonzero(ranks == least[groups.codes])
-
-
-def thinned(weights: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Keep each row with a chance in proportion to its weight: independent draws from the weighted world.
-
-    The heaviest row sets the scale, so it is dropped, and the caller pays for naming it.
-    """
-    kept = np.random.RandomState(_THINNING).random_sample(len(weights)) * weights.max() < weights
-    kept[weights.argmax()] = False
-    return kept
 
 
 def sealed_rows(data: Dataset, fraction: float) -> NDArray[np.bool_]:

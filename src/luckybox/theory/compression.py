@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from luckybox.bounds import Bound
 from luckybox.bounds.sums import Moments, mean_upper
-from luckybox.certificate.wording import ASSUMPTION
+from luckybox.certificate.wording import assumption
 from luckybox.dependence.doubts import Dependence
 from luckybox.estimators.certify import ErrorCertificate
 from luckybox.table import Dataset
@@ -39,7 +39,7 @@ class Compressed:
             error,
             bounds,
             delta,
-            (*notes, *said, ASSUMPTION),
+            (*notes, *said, assumption("groups of rows" if found else "rows")),
             about=about,
             doubts=tuple(each.text for each in doubts),
         )

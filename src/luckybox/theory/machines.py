@@ -44,7 +44,7 @@ class _TwoClasses(ClassifierMixin, BaseEstimator):
             )
         if len(self.classes_) < 2:
             raise InputError("y holds only one class; there must be two.")
-        self._doubts = pipeline_doubts()
+        self._doubts = pipeline_doubts(uses_distances=True)
         return X, codes
 
     def _known(self, X: Any, y: Any, data: Dataset | None = None) -> Dataset:
