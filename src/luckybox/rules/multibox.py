@@ -114,6 +114,11 @@ class Multibox:
         return self.derived and self.derived.only({each.column for each in self.conditions})
 
     @property
+    def is_portable(self) -> bool:
+        """Whether it can be exported and streamed. Graph features are beyond SQL."""
+        return self.used_derived is None or self.used_derived.is_portable
+
+    @property
     def answers(self) -> list[Level | None]:
         """Each box's label and then the default, so that `decide`'s result indexes it."""
         return [*(box.label for box in self.boxes), self.default]
@@ -202,14 +207,40 @@ class Multibox:
             raise InputError(
                 f"{name!r} is blank or names a column of the table; call the formula something else."
             )
-        earlier = next((each for each in others if isinstance(each, Formula) and each.name == name), None)
-        if earlier and earlier.untyped == formula.untyped:
+        if any(
+            isinstance(each, Formula) and (each.name, each.untyped) == (name, formula.untyped)
+            for each in others
+        ):
             return self
-        if earlier and name in {each.column for each in self.conditions}:
-            raise InputError(f"These rules test {earlier}; give the new formula another name.")
         kinds = matching.Assumption("kinds", formula.inputs, name)
-        derived = Derived([*(each for each in others if each is not earlier), formula])
-        return replace(self, derived=derived, assumed=(*self.assumed, kinds))
+        return replace(self.offering(Derived([formula])), assumed=(*self.assumed, kinds))
+
+    def offering(self, derived: Derived | None) -> "Multibox":
+        """The same list, with the derived columns of another on offer too.
+
+        Parameters
+        ----------
+        derived : Derived or None
+            A formula takes the place of one with its name, unless a box tests that.
+
+        Examples
+        --------
+        >>> Multibox().offering(Multibox.from_sql("x0 / x1 > 2").derived).derived.outputs
+        ('x0 / x1',)
+        """
+        offered = list(self.derived.derivations if self.derived else ())
+        for new in derived.derivations if derived else ():
+            earlier = next((each for each in offered if each.outputs == new.outputs), None)
+            if earlier == new:
+                continue
+            if earlier and any(each.column in new.outputs for each in self.conditions):
+                raise InputError(
+                    f"These rules test another {new.outputs[0]!r}; give the new one another name."
+                )
+            known = [each for each in offered if isinstance(each, Formula) and each is not earlier]
+            new = new.inlining(known) if isinstance(new, Formula) else new
+            offered = [*(each for each in offered if each is not earlier), new]
+        return replace(self, derived=Derived(offered) if offered else None)
 
     def _target_columns(self, names: Collection[str]) -> tuple[str, ...]:
         return target_columns(self.origin.target, names) if self.origin.target else ()

@@ -113,6 +113,12 @@ class Formula:
 
         return replace(self, tree=rename(self.tree))
 
+    def inlining(self, known: Collection["Formula"]) -> "Formula":
+        """The same, with the `known` formulas that it names written into it."""
+        if any(each.name in self.inputs for each in known):
+            return Formula.parse(self.name, self.expression, known=known)
+        return self
+
     def evaluate(self, table: Table) -> list[Column]:
         """Its column: numbers, or True and False for a comparison. It is never infinite."""
         with np.errstate(all="ignore"):
