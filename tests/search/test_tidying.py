@@ -57,3 +57,27 @@ def test_a_box_around_a_rare_class_is_not_tidied_away():
 
 def test_no_boxes_stay_no_boxes():
     assert search.tidy(naive.small_table(0), Multibox(default=0)) == Multibox(default=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_found_list_keeps_what_the_reserve_showed(seed):
+    data = lb.example("payments", 3000, seed)
+    model = lb.MultiboxClassifier().fit(data.table, data.labels)
+    before, after = (
+        lb.certify(each, data.table, data.labels) for each in (model.rules_, search.tidy(data, model.rules_))
+    )
+    assert before.on_unread
+    assert after.error_upper <= before.error_upper
+    now = {claim.measure: claim for claim in after.claims if claim.scope == "list"}
+    for claim in before.claims:
+        if claim.scope == "list" and claim.lower is not None and ("list", claim.measure) in before.on_unread:
+            assert now[claim.measure].lower >= claim.lower
+
+
+def test_a_long_list_is_tidied():
+    X, y = naive.planted(5000)[:2]
+    strips = [
+        Box(1, [Condition("x0", ">", low), Condition("x0", "<", low + 0.0013)]) for low in np.arange(60) / 61
+    ]
+    drawn = Multibox([*strips, *DRAWN.boxes], default=0)
+    assert search.tidy(as_dataset(X, y), drawn).n_conditions < 12

@@ -6,6 +6,7 @@ Those rows are anchors, never scored, so the weights are fixed before any scored
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from decimal import Decimal
+from functools import lru_cache
 from math import floor, log2, log10
 
 import numpy as np
@@ -31,6 +32,11 @@ class Ruler:
             held = column.values[~missing].tolist()
             numbers = np.sort(column.values[np.abs(column.values) < 1e300]).tolist()
         self._counts = Counter(held)
+        # Neighbouring edges share their cells' parents and ends.
+        self._cell = lru_cache(maxsize=1 << 12)(self._cell_weight)
+        self._below = lru_cache(maxsize=1 << 12)(
+            lambda units, power: self._mass_below(float(f"{units}e{power}"))
+        )
         self._knots = [numbers[floor(at * (len(numbers) - 1) + 0.5)] for at in _QUANTILES] if numbers else []
 
     def level_weight(self, level: Level) -> float:
@@ -64,15 +70,14 @@ class Ruler:
             units, power = 10 * units, power - 1
         return weight
 
-    def _cell(self, start: int, width: int, power: int) -> float:
+    def _cell_weight(self, start: int, width: int, power: int) -> float:
         """The weight of the cell from `start` to `start + width`, in units of 10^`power`."""
         wider = 5 if width == 1 else 10
         mass, of_parent = self._mass(start, width, power), self._mass(start - start % wider, wider, power)
         return mass * max(0.0, _share_left(of_parent) - _share_left(mass))
 
     def _mass(self, start: int, width: int, power: int) -> float:
-        low, high = float(f"{start}e{power}"), float(f"{start + width}e{power}")
-        return max(0.0, self._mass_below(high) - self._mass_below(low))
+        return max(0.0, self._below(start + width, power) - self._below(start, power))
 
     def _mass_below(self, value: float, inclusive: bool = False) -> float:
         """Linear between the quantiles, with a heavy tail beyond each end."""

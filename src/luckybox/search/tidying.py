@@ -5,13 +5,15 @@ shrink a box around a rare class to nothing. Each is nearly linear in the rows a
 few blends of the two propose edits, and the real certificate judges them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import log2
 
 import numpy as np
 
 from luckybox.certificate import Certificate, Certifier
+from luckybox.certificate.claims import LIST
 from luckybox.certificate.price import Pricer
 from luckybox.goals import Floats, Payoffs, answer_codes
 from luckybox.rules import Box, Multibox
@@ -23,10 +25,12 @@ from luckybox.table import Dataset
 
 _ROWS = 1 << 17
 _ROUNDS = 3
-_LONG = 100  # conditions; a longer list stays with the blend that won its first round
+_LONG = (
+    100  # conditions; a longer list takes the first blend that helps, and a second round only if it is short
+)
 _RECALL_KEPT = 0.9  # of the rarest class, which is usually what the boxes were drawn for
 _CUTS, _REACH = 63, 6  # an edge may cross about a tenth of the rows in a round
-_BLENDS = [(1.0, 1.0), (0.5, 1.0), (0.0, 1.0), (0.5, 0.01)]
+_BLENDS = [(0.5, 1.0), (1.0, 1.0), (0.0, 1.0), (0.5, 0.01)]
 """How much the error bound counts against the evidence, and how much a bit counts."""
 
 
@@ -48,10 +52,22 @@ class _Certified:
         """About -lg p_luck, but with no floor or ceiling."""
         return float((self.counts * self.surprise).sum()) - self.certificate.bits
 
-    def improves_on(self, other: "_Certified") -> bool:
-        new, old = self.certificate, other.certificate
+    def is_worse_than(self, other: "_Certified") -> bool:
+        new, old = other.certificate, self.certificate
         no_worse = new.error_upper <= old.error_upper and new.p_luck <= old.p_luck
-        return no_worse and self.evidence >= other.evidence and self.rules != other.rules
+        return no_worse and other.evidence >= self.evidence and _keeps_reserve_bounds(old, new)
+
+
+def _keeps_reserve_bounds(old: Certificate, new: Certificate) -> bool:
+    """An edit to a found list costs bits, which must not weaken what the unread rows showed of the list."""
+    now = {claim.measure: claim for claim in new.claims if claim.scope == LIST}
+    return all(
+        (after := now.get(claim.measure)) is not None
+        and (after.lower or 0.0) >= (claim.lower or 0.0)
+        and (after.upper or 0.0) <= (claim.upper or 0.0)
+        for claim in old.claims
+        if claim.scope == LIST and (claim.scope, claim.measure) in old.on_unread
+    )
 
 
 def tidy(
@@ -82,17 +98,17 @@ def tidy(
     certifier = Certifier(data, delta)
     best = _certified(rules, data, certifier)
     fixed = [rules.boxes[index] for index in locked]
-    editor, blends = _Editor(best, data), _BLENDS
+    editor = _Editor(best, data)
     for round_ in range(_ROUNDS):
         places = [index for index, box in enumerate(best.rules.boxes) if any(box is each for each in fixed)]
-        proposals = {editor.edit(best, places, *blend): blend for blend in blends}
-        certified = (_certified(proposal, data, certifier) for proposal in proposals)
-        better = [each for each in certified if each.improves_on(best)]
+        is_long = best.rules.n_conditions > _LONG
+        if is_long and round_:
+            break
+        certified = (_certified(each, data, certifier) for each in editor.proposals(best, places))
+        better = list(islice(filter(best.is_worse_than, certified), 1 if is_long else None))
         if not better:
             break
         best = min(better, key=lambda each: (each.certificate.error_upper, -each.evidence))
-        if rules.n_conditions > _LONG:
-            blends = [proposals[best.rules]]
         if progress:
             progress((round_ + 1) / _ROUNDS)
     return best.rules
@@ -127,7 +143,15 @@ class _Editor:
         self._slack[rare] = -_RECALL_KEPT * (original.certificate.classes[rare].recall or 0.0)
         self._slack[rare, rare] += 1
 
-    def edit(self, start: _Certified, locked: list[int], blend: float, bit_worth: float) -> Multibox:
+    def proposals(self, start: _Certified, locked: list[int]) -> Iterator[Multibox]:
+        """What each blend makes of `start`, if that is new."""
+        seen = {start.rules}
+        for blend in _BLENDS:
+            if (proposal := self._edit(start, locked, *blend)) not in seen:
+                seen.add(proposal)
+                yield proposal
+
+    def _edit(self, start: _Certified, locked: list[int], blend: float, bit_worth: float) -> Multibox:
         gain = blend * _error_gain(start) + (1 - blend) * start.surprise
         payoffs = Payoffs(gain, self._slack, (), ())
         polisher = Polisher(payoffs, self._edge_bits, self._cuts, _REACH, bit_worth, locked=locked)

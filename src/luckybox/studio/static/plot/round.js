@@ -15,7 +15,8 @@ export function roundNumber(low, aim, high, whole) {
   if (low <= 0 && high >= 0) return 0;
   const top = Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high))));
   for (let power = top; power >= (whole ? 0 : top - 16); power--) {
-    for (const digit of [5, 1]) {
+    // In the order of their price in the certificate: 500, then 400, then 250, then 450.
+    for (const digit of whole && power === 0 ? [5, 1] : [5, 1, 2.5]) {
       const count = aim / (digit * 10 ** power);
       // Going through text gives 0.3, where multiplying gives 0.30000000000000004.
       const found = within(low, high, count, (n) => Number(`${n * digit}e${power}`));
