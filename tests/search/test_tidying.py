@@ -64,7 +64,8 @@ def test_a_found_list_keeps_what_the_reserve_showed(seed):
     data = lb.example("payments", 3000, seed)
     model = lb.MultiboxClassifier().fit(data.table, data.labels)
     before, after = (
-        lb.certify(each, data.table, data.labels) for each in (model.rules_, search.tidy(data, model.rules_))
+        lb.certify(each, data.table, data.labels)
+        for each in (model.multibox_, search.tidy(data, model.multibox_))
     )
     assert before.on_unread
     assert after.error_upper <= before.error_upper

@@ -28,7 +28,6 @@ KINDS = {
 }
 _KIND_BITS = {kind: -log2(weight) for kind, weight in KINDS.items()}
 _EDITS = (0.91,)  # none; any other number shares the rest
-_SAME_DERIVED = 0.99
 _RIVALS = 4  # found boxes tried for each thing that they share with a new one
 
 
@@ -54,13 +53,14 @@ def edit_bits(found: Multibox, rules: Multibox, pricer: Pricer, n_columns: int, 
     # A moved or added box states its place in the new list, and the others fill the gaps in order.
     places = (n_moved + len(sources) - len(kept)) * log2(max(1, len(found.boxes) + len(bits)))
     how_many = code.count_bits(len(bits), _EDITS) - code.order_bits(len(bits))
-    return _derived_bits(found, rules) + how_many + sum(bits) + places
+    return _derived_bits(found, rules, n_columns) + how_many + sum(bits) + places
 
 
-def _derived_bits(found: Multibox, rules: Multibox) -> float:
-    if rules.derived == found.derived:
-        return -log2(_SAME_DERIVED)
-    return -log2(1 - _SAME_DERIVED) + 1 + (rules.derived.bits if rules.derived else 0.0)
+def _derived_bits(found: Multibox, rules: Multibox, n_columns: int) -> float:
+    """The derived columns that the found list tests are known. Any other has them all stated afresh."""
+    known, used = found.used_derived.derivations if found.used_derived else (), rules.used_derived
+    is_new = used is not None and any(each not in known for each in used.derivations)
+    return code.derived_bits(used.bits_among(n_columns) if used and is_new else None)
 
 
 class _Edits:

@@ -192,7 +192,9 @@ def bill(rules: Multibox, pricer: Pricer, n_columns: int, classes: Collection[Le
     """The bill for a list that may have been chosen after looking at every row."""
     n_columns = max(n_columns, rules.origin.n_columns)
     n_labels = max(1, len({*classes, *rules.answers} - {None}))
-    label_bits, shared = log2(n_labels), code.derived_bits(rules.derived.bits if rules.derived else None)
+    used = rules.used_derived
+    label_bits, shared = log2(n_labels), code.derived_bits(used.bits_among(n_columns) if used else None)
+    n_columns += len(used.outputs) if used else 0
     prices = [pricer.box(box, n_columns) for box in rules.boxes]
     shape_bits = np.array([price.bits for price in prices])
     anchors, box_anchors = _pointed_to(prices)

@@ -25,9 +25,7 @@ from luckybox.table import Dataset
 
 _ROWS = 1 << 17
 _ROUNDS = 3
-_LONG = (
-    100  # conditions; a longer list takes the first blend that helps, and a second round only if it is short
-)
+_LONG = 100  # conditions; a longer list takes the first blend that helps, and another round only if it halved
 _RECALL_KEPT = 0.9  # of the rarest class, which is usually what the boxes were drawn for
 _CUTS, _REACH = 63, 6  # an edge may cross about a tenth of the rows in a round
 _BLENDS = [(0.5, 1.0), (1.0, 1.0), (0.0, 1.0), (0.5, 0.01)]
@@ -101,16 +99,16 @@ def tidy(
     editor = _Editor(best, data)
     for round_ in range(_ROUNDS):
         places = [index for index, box in enumerate(best.rules.boxes) if any(box is each for each in fixed)]
-        is_long = best.rules.n_conditions > _LONG
-        if is_long and round_:
-            break
+        size = best.rules.n_conditions
         certified = (_certified(each, data, certifier) for each in editor.proposals(best, places))
-        better = list(islice(filter(best.is_worse_than, certified), 1 if is_long else None))
+        better = list(islice(filter(best.is_worse_than, certified), 1 if size > _LONG else None))
         if not better:
             break
         best = min(better, key=lambda each: (each.certificate.error_upper, -each.evidence))
         if progress:
             progress((round_ + 1) / _ROUNDS)
+        if best.rules.n_conditions > max(_LONG, size / 2):
+            break
     return best.rules
 
 
