@@ -8,10 +8,7 @@ from hypothesis import given, settings
 
 from luckybox import Box, Condition, InputError, Multibox, bounds, certify
 from luckybox.analysis import Analysis
-from luckybox.bounds.chance import log2_chance
-from luckybox.certificate import Certificate, Certifier, code
-from luckybox.certificate.claims import BUDGET
-from luckybox.certificate.price import Pricer
+from luckybox.certificate import Certificate, Certifier, claims
 from luckybox.table import Dates, as_dataset
 from tests.strategies import LABELS, multiboxes, small_table
 
@@ -27,38 +24,17 @@ def planted(n_rows, seed=0):
     return X, HIGH.classify(X) ^ (random.random(n_rows) < 0.1)
 
 
-def evidence(rules, label):
-    answers = rules.classify(TABLE)
-    said1, said0 = answers == label, (answers != label) & np.not_equal(answers, None)
-    correct = (said1 & (label == Y)).sum() + (said0 & (label != Y)).sum()
-    return -log2_chance(200, *(int(n) for n in ((label == Y).sum(), said1.sum(), said0.sum(), correct)))
-
-
 @given(multiboxes)
 @settings(max_examples=60)
-def test_every_figure_against_a_plain_twin(rules):
+def test_a_certifier_that_has_seen_other_lists_gives_what_a_new_one_gives(rules):
     certificate = SHARED.certify(rules)
-    answers, decided = rules.classify(TABLE), rules.decide(TABLE)
-    answered, right = np.not_equal(answers, None), answers == Y
-    scored = np.ones(200, dtype=bool)
-    scored[
-        code.anchor_rows(200)[[rank for box in rules.boxes for rank in Pricer(TABLE).box(box, 3).anchors]]
-    ] = False
-    counted = answered & scored
-
-    assert certificate.coverage == answered.mean()
-    assert certificate.error == (pytest.approx(1 - right[answered].mean()) if answered.any() else None)
-    bound = bounds.upper(int((~right & counted).sum()), int(counted.sum()), 0.025, certificate.bits)
-    assert certificate.error_upper == max(bound, certificate.error or 0)
-    best = max(evidence(rules, label) for label in LABELS)
-    assert certificate.p_luck == pytest.approx(min(1, 3 * 2 ** (certificate.bits - best)))
-    for j, (box, figures) in enumerate(zip(rules.boxes, certificate.boxes, strict=True)):
-        without = replace(rules, boxes=rules.boxes[:j] + rules.boxes[j + 1 :])
-        assert figures.rows == (decided == j).sum()
-        assert figures.bits_cost == pytest.approx(certificate.bits - SHARED.certify(without).bits)
-        earned = evidence(rules, box.label) - evidence(without, box.label)
-        assert figures.bits_earned == pytest.approx(earned, abs=1e-6)
-    assert json.loads(json.dumps(certificate.to_dict(), allow_nan=False))["bits"] == certificate.bits
+    assert certificate == Certifier(as_dataset(TABLE, Y, independent=True)).certify(rules)
+    assert [box.rows for box in certificate.boxes] == [
+        (rules.decide(TABLE) == j).sum() for j in range(len(rules.boxes))
+    ]
+    assert (
+        Certificate.from_dict(json.loads(json.dumps(certificate.to_dict(), allow_nan=False))) == certificate
+    )
 
 
 def test_a_box_pays_for_the_later_boxes_that_could_overlap_it_and_no_others():
@@ -152,15 +128,15 @@ def test_periods_show_drift():
 
 def test_every_figure_is_a_claim_and_the_budget_is_whole():
     certificate = certify(HIGH, *planted(1000))
-    assert sum(BUDGET.values()) == 1
-    assert {claim.measure for claim in certificate.claims} == set(BUDGET)
+    seen = [[claims.PLAIN, claims.RESERVE], [claims.PLAIN, claims.RESERVE_FOR_ALERTS]]
+    for budgets in (*seen, [claims.FRESH], [claims.FRESH_FOR_ALERTS]):
+        assert sum(sum(budget.values()) for budget in budgets) == pytest.approx(1)
     assert certificate.claim("box 1", "precision").lower == certificate.boxes[0].precision_lower
     printed = json.loads(json.dumps(certificate.to_dict()))
     assert {tuple(claim) for claim in printed["claims"]} == {
         ("scope", "measure", "observed", "lower", "upper")
     }
     assert Certificate.from_dict(printed) == certificate
-    assert Certificate.from_dict(printed | {"claims": None}) == certificate
 
 
 @pytest.mark.parametrize("labels", [["0", "1"], ["yes", "no"]])

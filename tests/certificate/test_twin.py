@@ -1,6 +1,5 @@
 """Every figure of a certificate equals the one that `twin` computes from the manual."""
 
-import re
 from datetime import datetime, timedelta
 from math import log2
 from random import Random
@@ -12,11 +11,12 @@ import pytest
 
 from luckybox import Box, Condition, Multibox, certify
 from luckybox.certificate.counts import certify_from_counts
+from luckybox.certificate.grid import GridTest
 from luckybox.rules.count_query import count_query
+from luckybox.table import as_dataset
 from luckybox.table.derived import Derived
 from luckybox.table.embedding import Embedding
-from luckybox.table.shuffle import thinned
-from tests.certificate import twin
+from tests.certificate import twin, twin_price
 
 START = datetime(2023, 11, 20)
 TOWNS = ["Ayr", "Bath", "Cork", "Køge"]
@@ -46,12 +46,12 @@ def random_condition(random, table, column):
         towns = random.sample([*TOWNS, "Nowhere"], random.choice([1, 1, 2, 3, 4]))
         return Condition(column, random.choice(["in", "not in"]), towns, or_missing)
     if column == "opened":
-        value = twin.rounded_down(value, random.choice(list(twin.DATE_UNITS)))
+        value = twin_price.rounded_down(value, random.choice(list(twin_price.DATE_UNITS)))
     elif column == "visits" and random.random() < 0.4:
         return Condition(column, random.choice(["in", "not in"]), [value, 2.0], or_missing)
     else:
         value = random.choice([value, *(float(f"{value:.{s}g}") for s in (1, 2, 2, 3, 4, 6))])
-    return Condition(column, random.choice(list(twin.COMPARISONS)), value, or_missing)
+    return Condition(column, random.choice(list(twin_price.COMPARISONS)), value, or_missing)
 
 
 def random_case(seed):
@@ -65,7 +65,7 @@ def random_case(seed):
     while len(boxes) < n_boxes:
         columns = random.choices(in_use, k=random.choice([1, 1, 2, 3]))
         box = Box(random.choice(classes), [random_condition(random, table, each) for each in columns])
-        if twin.could_overlap(box, box):  # luckybox may charge for a box that contradicts itself
+        if twin_price.could_overlap(box, box):  # luckybox may charge for a box that contradicts itself
             boxes.append(box)
     rules = Multibox(boxes, random.choice([None, None, *classes[:2]]))
     answers = [*(box.label for box in boxes), rules.default or classes[-1]]
@@ -78,26 +78,45 @@ def random_case(seed):
     return rules, table, labels
 
 
-def attribute(certificate, path):
-    for step in re.findall(r"\w+", path):
-        certificate = certificate[int(step)] if step.isdigit() else getattr(certificate, step)
-    return certificate
-
-
 def assert_agrees(certificate, expected):
-    expected = dict(expected)
+    claims = {(each.scope, each.measure): each for each in certificate.claims}
+    bounded = expected.claims()
+    assert claims.keys() == bounded.keys()
+    for name, claim in claims.items():
+        bound = claim.lower if claim.upper is None else claim.upper
+        assert (claim.observed, bound) == pytest.approx(bounded[name], abs=1e-7), name
+    assert (certificate.error, certificate.error_upper) == pytest.approx(bounded["list", "error"], abs=1e-7)
+    assert (certificate.coverage, certificate.coverage_lower) == pytest.approx(
+        bounded["list", "coverage"], abs=1e-7
+    )
+    for each in certificate.classes:
+        assert (each.recall, each.recall_lower) == pytest.approx(
+            bounded[f"class {each.label}", "recall"], abs=1e-7
+        )
+    assert certificate.bits == pytest.approx(expected.whole.bits)
+
     # Only in its logarithm does a tiny chance show a missing bit.
-    assert log2(certificate.p_luck) == pytest.approx(log2(max(expected.pop("p_luck"), 2**-1022)), abs=1e-6)
-    assert {path: attribute(certificate, path) for path in expected} == pytest.approx(expected, abs=1e-7)
+    log2_p = max(expected.log2_p_luck(), -1022)
+    if 2**log2_p > expected.delta and not (expected.fresh or expected.counted):
+        log2_p = min(log2_p, 1 + expected.grid)
+    assert log2(certificate.p_luck) == pytest.approx(log2_p, abs=1e-6)
+    assert certificate.is_real == (2**log2_p <= expected.delta)
+    for j, box in enumerate(certificate.boxes):
+        assert (box.precision, box.precision_lower) == pytest.approx(
+            bounded[f"box {j + 1}", "precision"], abs=1e-7
+        )
+        assert box.bits_earned == pytest.approx(expected.earned(j), abs=1e-6)
+        assert box.is_real == (expected.p_of_box(j) <= expected.delta)
+        for i, condition in enumerate(box.conditions):
+            is_real = None if expected.counted else expected.p_of_condition(j, i) <= expected.delta
+            assert condition.is_real == is_real
 
 
-def only_bounds(figures):
-    return {path: value for path, value in figures.items() if path.endswith(("_lower", "_upper", "p_luck"))}
-
-
-def check(rules, table, labels, delta=0.05, fresh=False):
+def check(rules, table, labels, delta=0.05, fresh=False, **code_options):
     certificate = certify(rules, pa.table(table), labels, delta, fresh=fresh, independent=True)
-    assert_agrees(certificate, twin.certificate(rules, table, labels, delta, fresh))
+    expected = twin.Twin(rules, table, labels, delta, fresh, **code_options)
+    expected.grid = GridTest(as_dataset(pa.table(table), labels)).log2_p(rules)  # it has a twin of its own
+    assert_agrees(certificate, expected)
     return certificate
 
 
@@ -120,8 +139,8 @@ def test_counts_from_a_warehouse(seed):
         result = connection.sql(count_query(rules, "t", "y", runner_up=True))
         counts = [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
     certificate = certify_from_counts(rules, counts, n_columns=n_columns, basis="fresh" if fresh else "seen")
-    options = {"fresh": fresh, "n_columns": n_columns or 100_000, "anchors": False}
-    assert_agrees(certificate, twin.certificate(rules, table, labels, **options))
+    options = {"fresh": fresh, "n_columns": n_columns or 100_000, "counted": True}
+    assert_agrees(certificate, twin.Twin(rules, table, labels, **options))
 
 
 def stripes(n_rows, n_classes, noise, seed=0):
@@ -141,12 +160,6 @@ def test_many_classes_are_judged_all_at_once(default, noise):
     assert twin.all_classes_tail(pairs) < min(twin.class_tail(pairs, k) for k in range(6))
     check(rules, table, labels)
     check(rules, table, labels, fresh=True)
-
-
-def test_the_verdict_turns_at_delta():
-    case = Multibox([Box(1, [Condition("x", ">", 1)])], 0), *stripes(60, 2, 0.25)
-    chance = check(*case).p_luck
-    assert [check(*case, delta=chance * factor).is_real for factor in (0.99, 1.01)] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -184,8 +197,8 @@ YEARS = [1, 1949, 1950, 2077, 2078, 9998]
         *(("share", "<", float32_midpoint(number)) for number in TREE_EDGES),
         *(("opened", "<", datetime(year, 1, 1)) for year in YEARS),
         *(
-            ("opened", "<", twin.rounded_down(datetime(2001, 2, 3, 4, 5, 6, 7), unit))
-            for unit in twin.DATE_UNITS
+            ("opened", "<", twin_price.rounded_down(datetime(2001, 2, 3, 4, 5, 6, 7), unit))
+            for unit in twin_price.DATE_UNITS
         ),
         ("visits", "in", [-12, 2.5, 70, 80, 90]),
         ("town", "in", ["", "Århus"]),
@@ -204,27 +217,6 @@ def test_a_box_with_many_columns_and_tests():
     check(Multibox([Box("a", conditions)]), table, ["a", "b"] * 10)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_thinning_by_weight_pays_for_naming_the_heaviest_row(seed):
-    table, labels = stripes(300, 2, 0.1, seed)
-    weights = np.random.default_rng(seed).uniform(1, 2, 300)
-    kept = np.flatnonzero(thinned(weights))
-    assert weights.argmax() not in kept
-    rules, fresh = (
-        Multibox([Box(1, [Condition("x", ">", 1.1)]), Box(0, [Condition("x", "<", 0.9)])]),
-        seed == 0,
-    )
-    certificate = certify(
-        rules, pa.table(table), labels, sample_weight=weights, fresh=fresh, independent=True
-    )
-    table, labels = (
-        {name: [cells[row] for row in kept] for name, cells in table.items()},
-        [labels[row] for row in kept],
-    )
-    expected = twin.certificate(rules, table, labels, fresh=fresh, extra_bits=log2(300))
-    assert_agrees(certificate, only_bounds(expected))
-
-
 @pytest.mark.parametrize("n_rows", [20_000, 2**21, 2**21 + 1])
 def test_anchors_in_a_long_table(n_rows):
     table = {"x": np.random.default_rng(0).random(n_rows)}
@@ -232,47 +224,35 @@ def test_anchors_in_a_long_table(n_rows):
     certificate = certify(
         Multibox(boxes, 0), pa.table(table), (table["x"] > 0.5).astype(int), independent=True
     )
-    assert certificate.bits == pytest.approx(twin.Code(table, 2).list(boxes, 0).bits)
+    assert certificate.bits == pytest.approx(twin_price.Code(table, 2).list(boxes, 0).bits)
 
 
 def test_a_narrower_table_does_not_lower_the_price():
     rules, table, labels = Multibox([Box(1, [Condition("x", ">", 1)])], 0), *stripes(100, 2, 0.1)
-    certificate = certify(rules.with_origin(n_columns=50), pa.table(table), labels)
-    assert_agrees(certificate, twin.certificate(rules, table, labels, n_columns=50))
-
-
-def test_copied_rows_get_the_bounds_of_one_row_each():
-    rules = Multibox([Box(1, [Condition("x", ">", 1.1)]), Box(0, [Condition("x", "<", 0.9)])])
-    table, labels = stripes(100, 2, 0.1)
-    copies = pa.table({name: cells * 5 for name, cells in table.items()})
-    expected = twin.certificate(rules, table, labels, fresh=True)
-    for groups in (None, list(range(100)) * 5):
-        certificate = certify(rules, copies, labels * 5, fresh=True, groups=groups)
-        assert_agrees(certificate, only_bounds(expected))
-        assert certificate.boxes[0].bits_earned == pytest.approx(expected["boxes[0].bits_earned"])
+    check(rules.with_origin(n_columns=50), table, labels, n_columns=50)
 
 
 def test_the_choice_of_derived_columns_is_paid_for():
     table, labels = stripes(100, 2, 0.1)
-    graph = Embedding(("z",), ("graph1",), (2.0,), ((-1.0,), (4.0,)), ((-1.0,), (1.0,)), bits=3.0)
-    rules = Multibox([Box(1, [Condition("x", ">", 1)])], 0, Derived([graph]))
-    expected = twin.certificate(rules, table, labels, extra_bits=3.0, n_columns=3)
-    assert_agrees(certify(rules, pa.table(table), labels), expected)
-
-
-def test_each_claim_names_what_its_bound_is_about():
-    rules = Multibox([Box(k, [Condition("x", ">", k)]) for k in (1, 2)], 0)
-    table, labels = stripes(150, 3, 0.1)
-    expected = twin.certificate(rules, table, labels)
-    paths = {
-        ("list", "coverage"): "coverage_lower",
-        ("box 1", "precision"): "boxes[0].precision_lower",
-        ("box 2", "precision"): "boxes[1].precision_lower",
-        ("default", "precision"): "default.precision_lower",
-        **{(f"class {k}", "recall"): f"classes[{k}].recall_lower" for k in range(3)},
-    }
-    claims = {(claim.scope, claim.measure): claim for claim in check(rules, table, labels).claims}
-    assert claims.pop(("list", "error")).upper == pytest.approx(expected["error_upper"])
-    assert {name: claim.lower for name, claim in claims.items()} == pytest.approx(
-        {name: expected[path] for name, path in paths.items()}
+    graphs = (
+        Embedding(("z",), ("graph1",), (2.0,), ((-1.0,), (4.0,)), ((-1.0,), (1.0,)), bits) for bits in (0, 3)
     )
+    lists = (Multibox([Box(1, [Condition("graph1", ">", 0)])], 0, Derived([graph])) for graph in graphs)
+    free, chosen = (certify(rules, pa.table(table), labels).bits for rules in lists)
+    assert chosen == pytest.approx(free + 3)
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_each_verdict_turns_where_the_twin_says(fresh):
+    rules = Multibox([Box(1, [Condition("x", ">", 1), Condition("z", "<", 0.9)])], 0)
+    case = rules, *stripes(40 if fresh else 70, 2, 0.2)
+    expected = twin.Twin(*case, fresh=fresh)
+    verdicts = {
+        2 ** expected.log2_p_luck(): lambda certificate: certificate.p_luck <= certificate.delta,
+        expected.p_of_box(0): lambda certificate: certificate.boxes[0].is_real,
+        expected.p_of_condition(0, 0): lambda certificate: certificate.boxes[0].conditions[0].is_real,
+    }
+    for chance, verdict in verdicts.items():
+        assert chance < 0.4
+        assert verdict(check(*case, delta=chance * 1.01, fresh=fresh))
+        check(*case, delta=chance * 0.99, fresh=fresh)

@@ -110,7 +110,7 @@ def test_the_grouped_bound_holds_where_the_plain_one_breaks():
         customer = np.repeat(np.arange(40), 400)
         X = random.random((len(customer), 1))
         y = (X[:, 0] > 0.5) ^ (random.random(40) < 0.3)[customer]
-        plain += certify(rules, X, y).error_upper < 0.3
+        plain += certify(rules, X, y, independent=True).error_upper < 0.3
         grouped += certify(rules, X, y, groups=customer).error_upper < 0.3
     assert plain > 20
     assert grouped <= 5
@@ -138,7 +138,7 @@ def test_tightness(seed):
     rules = Multibox(boxes, default=0)
     certificate = certify(rules, X, rules.classify(X) ^ (np.arange(5000) % 10 == 0))
     assert certificate.error == 0.1
-    assert certificate.error_upper - certificate.error <= 0.067
+    assert certificate.error_upper - certificate.error <= 0.050
     assert certificate.is_real
 
 

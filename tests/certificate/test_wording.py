@@ -33,14 +33,14 @@ def test_a_real_list_with_an_idle_box():
     assert (
         f"on new rows at most {percent_up(certificate.error_upper)} (95% confidence)" in certificate.lines[1]
     )
-    assert "Box 2 does not pay for itself" in str(certificate)
+    assert "Box 2 could be luck" in str(certificate)
     assert "Box 1" not in str(certificate)
-    assert certificate.lines[-1].startswith("Assumes that new rows")
+    assert certificate.lines[-1].startswith("Assumes that these rows are independent")
     assert "<b>fraud" not in certificate._repr_html_()
 
 
-def test_a_rare_class_shows_its_base_rate_and_thin_evidence():
+def test_a_list_for_a_rare_class_leads_with_alerts_and_says_that_evidence_is_thin():
     text = str(certify(Multibox([HIGH], default="ok"), X, [HIGH.label] * 5 + ["ok"] * 4995))
     assert text.startswith("Could be luck")
-    assert "is 0.1% of the rows" in text
+    assert [line.split()[0] for line in text.splitlines()[1:5]] == ["Alerts", "Right", "Finds", "Wrong"]
     assert "The evidence is thin: only 5 rows" in text

@@ -1,41 +1,27 @@
-"""A second, slow computation of a certificate on independent rows, to compare the real one with.
+"""A second, slow computation of a certificate, to compare the real one with.
 
-It follows docs/certificate.md and docs/bounds.md, and shares no arithmetic with luckybox: only the plain
-fields of a list, and the fixed shuffle, are taken from it. The code's weights are repeated here on purpose,
-so that changing one takes two edits. A table is a dict of lists, with None for a missing value.
-
-The parts are: what a list does, its price, the bounds, the verdict, and the certificate that joins them.
+It follows docs/certificate.md and docs/bounds.md, and shares no arithmetic with luckybox. The shares of delta
+are repeated here on purpose, so that changing one takes two edits. `twin_price` has the price. A table is a
+dict of lists, with None for a missing value.
 """
 
-import operator
 from collections import Counter
-from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
 from math import comb, factorial, log, log2, prod
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import gammaln
+from scipy.stats import fisher_exact
 
-from luckybox.table.shuffle import first_rows
+from tests.certificate.twin_price import Code, Price, decided_lower, passes
 
-# What a list does
-
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-
-
-def passes(condition, value):
-    if condition.op in ("is missing", "is not missing"):
-        return (value is None) == (condition.op == "is missing")
-    if value is None:
-        return condition.or_missing
-    if condition.op in COMPARISONS:
-        return COMPARISONS[condition.op](value, condition.value)
-    return (value in condition.value) == (condition.op == "in")
+SHARES = {
+    "plain": {"error": 1 / 8, "boxes": 1 / 8, "alerts": 1 / 50, "classes": 1 / 100},
+    "fresh": {"error": 1 / 2, "boxes": 1 / 4, "alerts": 1 / 8, "classes": 1 / 8},
+    "reserve": {"error": 0.6, "boxes": 0.08, "alerts": 0.015, "classes": 0.025},
+}
 
 
 def deciders(boxes, table, n_rows):
@@ -48,206 +34,7 @@ def deciders(boxes, table, n_rows):
     return found
 
 
-def could_overlap(first, second):
-    """Whether some row could lie in both, found by trying a value in every stretch between their edges."""
-    conditions = [*first.conditions, *second.conditions]
-    for column in {condition.column for condition in conditions}:
-        tests = [condition for condition in conditions if condition.column == column]
-        named = sorted({value for test in tests for value in stated_values(test)})
-        if not named or isinstance(named[0], str):
-            others = ["some other value"]
-        else:
-            ends = [datetime.min, datetime.max] if isinstance(named[0], datetime) else [-1e300, 1e300]
-            others = ends + [low + (high - low) / 2 for low, high in combinations(named, 2)]
-        if not any(all(passes(test, value) for test in tests) for value in [None, *named, *others]):
-            return False
-    return True
-
-
-def stated_values(condition):
-    if condition.op in COMPARISONS:
-        return [condition.value]
-    return list(condition.value or ())
-
-
-# The price. Each function gives a weight, whose cost is lg(1 / weight) bits.
-
-ANCHOR_ROWS, MOST_SHUFFLED = 16384, 2**21
-COLUMNS_IN_BOX = (0.01, 0.3, 0.3, 0.17, 0.1, 0.05)
-TESTS = {"numbers": (0, 0.6, 0.38), "categories": (0, 0.97)}
-VALUES_IN_SET = (0, 0.5, 0.22, 0.11)
-DIGITS, UNROUNDED = (0, 0.3, 0.34, 0.18, 0.05, 0.02), 0.08
-OPS = {
-    "numbers": dict.fromkeys(COMPARISONS, 0.23)
-    | {"in": 0.02, "not in": 0.01, "is missing": 0.03, "is not missing": 0.02},
-    "categories": {"in": 0.58, "not in": 0.34, "is missing": 0.05, "is not missing": 0.03},
-}
-OR_MISSING = 0.1
-ANCHORED_EDGE, SPELT_EDGE, TREE_EDGE = 1 / 2, 15 / 32, 1 / 32
-ANCHORED_LEVEL, SPELT_LEVEL = 15 / 16, 1 / 16
-DATE_UNITS = {  # the unit's weight, and how many of it the next larger unit holds
-    "year": (0.2, 1),
-    "month": (0.25, 12),
-    "day": (0.3, 31),
-    "hour": (0.08, 24),
-    "minute": (0.05, 60),
-    "second": (0.07, 60),
-    "microsecond": (0.05, 10**6),
-}
-
-
-@dataclass(frozen=True)
-class Price:
-    bits: float = 0.0
-    anchors: frozenset = frozenset()
-
-    def __add__(self, other):
-        return Price(self.bits + other.bits, self.anchors | other.anchors)
-
-
-def priced(weight, *anchors):
-    return Price(-log2(weight), frozenset(anchors))
-
-
-def count_weight(count, head=(), total=1):
-    """Counts past the head share what it leaves as 1/2, 1/6, 1/12, ..."""
-    if count < len(head):
-        return head[count]
-    beyond = count - len(head)
-    return (total - sum(head)) / ((beyond + 1) * (beyond + 2))
-
-
-def digits_of(number):
-    return Decimal(repr(float(number))).normalize().as_tuple().digits
-
-
-def decimal_weight(number):
-    """Zero has a sixteenth. Any other number has a sign, a power of ten, a count of digits, and those."""
-    if number == 0:
-        return 1 / 16
-    power, n_digits = Decimal(repr(float(number))).adjusted(), len(digits_of(number))
-    spellings = 9 if n_digits == 1 else 9 * 10 ** (n_digits - 2) * 9  # neither end is a zero
-    return 15 / 16 * 1 / 2 * 2.0 ** -abs(power) / 3 * 2.0**-n_digits / spellings
-
-
-def tree_edge_weight(edge):
-    """Of the midpoint of two float32s, by the lower: half in binary, half by a decimal within one step."""
-    nearest = np.float32(edge)
-    low = nearest if float(nearest) < edge else np.nextafter(nearest, np.float32(-np.inf))
-    high, below = np.nextafter(low, np.float32(np.inf)), np.nextafter(low, np.float32(-np.inf))
-    if (float(low) + float(high)) / 2 != edge:
-        return 0
-    binary = 1 / (2 * 16 * 2**23) if 2**-6 <= abs(low) < 2**10 else 1 / 2**32
-    decimal = max(decimal_weight(float(str(near))) for near in (below, low, high))
-    return max(binary / 4, decimal / 2 / 3)
-
-
-def rounded_down(moment, unit):
-    smaller = list(DATE_UNITS)[list(DATE_UNITS).index(unit) + 1 :]
-    return moment.replace(**{field: 1 if field in ("month", "day") else 0 for field in smaller})
-
-
-def date_weight(moment, unit):
-    year = 1 / 2 / 128 if 1950 <= moment.year < 2078 else 1 / 2 / 9999
-    units = list(DATE_UNITS)[: list(DATE_UNITS).index(unit) + 1]
-    return DATE_UNITS[unit][0] * year / prod(DATE_UNITS[each][1] for each in units)
-
-
-def level_weight(level):
-    """One of four types, and then the value."""
-    if isinstance(level, bool):
-        return 1 / 4 / 2
-    if isinstance(level, float):
-        return decimal_weight(level) / 4
-    n_bytes = len(str(level).encode())
-    return count_weight(n_bytes) / 256**n_bytes / 4
-
-
-def anchor_weights(n_rows):
-    """Row i of the shuffle has a weight in step with 1/i. A huge table is not shuffled."""
-    if n_rows > MOST_SHUFFLED:
-        return dict.fromkeys(range(ANCHOR_ROWS), 1 / n_rows)
-    rows = first_rows(n_rows, ANCHOR_ROWS).tolist()
-    harmonic_at_most = log(len(rows)) + np.euler_gamma + 1 / (2 * len(rows))
-    return {row: 1 / i / harmonic_at_most for i, row in enumerate(rows, 1)}
-
-
-class Code:
-    """Prices lists on one table. Without `anchors`, as for counts from a warehouse, all values are spelt."""
-
-    def __init__(self, table, n_labels, n_columns=None, anchors=True):
-        self.table, self.n_labels, self.n_columns = table, n_labels, n_columns or len(table)
-        n = len(next(iter(table.values())))
-        self.anchor_weights = anchor_weights(n) if anchors else {}
-
-    def list(self, boxes, default):
-        shape = count_weight(len(boxes)) / 2  # with or without a default
-        price = sum(map(self.box, boxes), priced(shape))
-        return price if default is None else price + self.label()
-
-    def label(self):
-        return priced(1 / self.n_labels)
-
-    def box(self, box):
-        tests = Counter(condition.column for condition in set(box.conditions))
-        columns = count_weight(len(tests), COLUMNS_IN_BOX) / comb(self.n_columns, len(tests))
-        price = self.label() + priced(columns)
-        for column, n_tests in tests.items():
-            price += priced(count_weight(n_tests, TESTS[self.kind(column)]) * factorial(n_tests))
-        return sum(map(self.condition, set(box.conditions)), price)
-
-    def kind(self, column):
-        value = next(value for value in self.table[column] if value is not None)
-        return "categories" if isinstance(value, str | bool) else "numbers"
-
-    def condition(self, condition):
-        kind, values = self.kind(condition.column), stated_values(condition)
-        price = priced(OPS[kind][condition.op])
-        if values:
-            price += priced(OR_MISSING if condition.or_missing else 1 - OR_MISSING)
-        if condition.op in ("in", "not in"):
-            price += priced(count_weight(len(values), VALUES_IN_SET) * factorial(len(values)))
-        for value in values:
-            if condition.op not in COMPARISONS:
-                ways = self.level_ways(condition.column, value)
-            elif isinstance(value, datetime):
-                ways = self.date_ways(condition.column, value)
-            else:
-                ways = self.number_ways(condition.column, value)
-            price += min(ways, key=lambda way: way.bits)
-        return price
-
-    def level_ways(self, column, level):
-        yield priced(SPELT_LEVEL * level_weight(level))
-        yield from self.anchored(column, ANCHORED_LEVEL, lambda value: value == level)
-
-    def number_ways(self, column, edge):
-        yield priced(SPELT_EDGE * decimal_weight(edge))
-        if weight := tree_edge_weight(edge):
-            yield priced(TREE_EDGE * weight)
-        yield from self.anchored(column, ANCHORED_EDGE * UNROUNDED, lambda value: value == edge)
-        if edge != 0:
-            s = len(digits_of(edge))
-            weight = ANCHORED_EDGE * count_weight(s, DIGITS, 1 - UNROUNDED)
-            yield from self.anchored(column, weight, lambda value: float(f"{value:.{s - 1}e}") == edge)
-
-    def date_ways(self, column, edge):
-        unit = next(unit for unit in DATE_UNITS if rounded_down(edge, unit) == edge)
-        weight = ANCHORED_EDGE * DATE_UNITS[unit][0]
-        yield priced(SPELT_EDGE * date_weight(edge, unit))
-        yield from self.anchored(column, weight, lambda value: rounded_down(value, unit) == edge)
-
-    def anchored(self, column, weight, matches):
-        """The first anchor that gives the value, if any does."""
-        for row, row_weight in self.anchor_weights.items():
-            if (value := self.table[column][row]) is not None and matches(value):
-                return [priced(weight * row_weight, row)]
-        return []
-
-
 # The bounds
-
-ERROR_SHARE, BOXES_SHARE, COVERAGE_SHARE, CLASSES_SHARE = 1 / 2, 1 / 4, 1 / 8, 1 / 8
 
 
 @cache
@@ -306,18 +93,24 @@ def lg(fraction):
     return log2(fraction.numerator) - log2(fraction.denominator)
 
 
-def p_luck(pairs, classes, bits):
+def evidence(pairs, label):
+    return -lg(class_tail(pairs, label))
+
+
+def list_tail(pairs, classes):
     if all(said is None for said, _ in pairs):
-        return 1.0
+        return 0.0
     if len(classes) <= 2:
         tails = [class_tail(pairs, classes[0])]
     else:
         tails = [*(class_tail(pairs, label) for label in classes), all_classes_tail(pairs)]
-    return 2.0 ** min(0, lg(min(tails) * len(tails)) + bits)
+    return lg(min(tails) * len(tails))
 
 
-def evidence(pairs, label):
-    return -lg(class_tail(pairs, label))
+def fisher(labels, label, inside, outside, anchors):
+    """The one-sided p-value that `label` is commoner among the rows `inside`."""
+    sides = [[labels[row] == label for row in rows if row not in anchors] for rows in (inside, outside)]
+    return fisher_exact([[side.count(True), side.count(False)] for side in sides], "greater").pvalue
 
 
 # The certificate
@@ -327,62 +120,126 @@ def share(successes):
     return successes.count(True) / len(successes) if successes else None
 
 
-def certificate(rules, table, labels, delta=0.05, fresh=False, extra_bits=0.0, **code_options):
-    """Every figure, under the name of the attribute that holds it, as in `boxes[0].precision_lower`."""
-    boxes, default, classes = list(rules.boxes), rules.default, sorted(set(labels))
-    answers = [*(box.label for box in boxes), default]
-    all_labels = sorted({*classes, *answers} - {None})
-    code = Code(table, len(all_labels), **code_options)
+class Twin:
+    """One list on independent rows. `counted` rows, as in a warehouse, tell only of the regions."""
 
-    def charge(boxes, default):
-        return Price(extra_bits) + (Price() if fresh else code.list(boxes, default))
+    def __init__(self, rules, table, labels, delta=0.05, fresh=False, counted=False, **code_options):
+        self.table, self.labels, self.delta, self.fresh, self.counted = table, labels, delta, fresh, counted
+        self.boxes, self.default, self.classes = list(rules.boxes), rules.default, sorted(set(labels))
+        self.rows, self.shares = range(len(labels)), SHARES["fresh" if fresh else "plain"]
+        n_labels = len({*labels, *rules.answers} - {None})
+        self.code = Code(table, n_labels, anchors=not counted, **code_options)
+        self.whole = Price() if fresh else self.code.list(self.boxes, self.default)
+        self.decider, self.said = deciders(self.boxes, table, len(labels)), self.answers(self.boxes)
 
-    def pairs_of(boxes):
-        answers = [*(box.label for box in boxes), default]
-        return [
-            (answers[j], truth) for j, truth in zip(deciders(boxes, table, len(labels)), labels, strict=True)
-        ]
+    def answers(self, boxes):
+        answers = [*(box.label for box in boxes), self.default]
+        return [answers[j] for j in deciders(boxes, self.table, len(self.labels))]
 
-    def claim(name, outcome, delta, price):
-        """A rate and its lower bound. `outcome(row)` is None where the claim is not about that row."""
-        outcomes = {row: outcome(row) for row in range(len(labels)) if outcome(row) is not None}
-        observed = share(list(outcomes.values()))
-        bound = lower([each for row, each in outcomes.items() if row not in price.anchors], delta, price.bits)
-        return {name: observed, f"{name}_lower": min(bound, observed or 0.0)}
+    def passing(self, conditions):
+        return [row for row in self.rows if all(passes(c, self.table[c.column][row]) for c in conditions)]
 
-    whole, pairs, decider = charge(boxes, default), pairs_of(boxes), deciders(boxes, table, len(labels))
-    right = [None if said is None else said == truth for said, truth in pairs]
+    def claim(self, rows, hit, share_of_delta, price):
+        """A rate among `rows`, and its lower bound."""
+        scored = [hit(row) for row in rows if row not in price.anchors]
+        return share([hit(row) for row in rows]), lower(scored, self.delta * share_of_delta, price.bits)
 
-    accuracy, accuracy_lower = claim("", right.__getitem__, delta * ERROR_SHARE, whole).values()
-    figures = {"bits": whole.bits, "error_upper": 1 - accuracy_lower}
-    figures["error"] = None if accuracy is None else 1 - accuracy
-    figures |= claim("coverage", lambda row: right[row] is not None, delta * COVERAGE_SHARE, whole)
-    if default is not None:
-        figures["coverage_lower"] = 1.0
+    def is_right(self, row):
+        return self.said[row] == self.labels[row]
 
-    for k, label in enumerate(classes):
-        found = [said == label if truth == label else None for said, truth in pairs]
-        figures |= claim(
-            f"classes[{k}].recall", found.__getitem__, delta * CLASSES_SHARE / len(classes), whole
+    def claims(self):
+        """By scope and measure: what is observed, and its bound."""
+        shares, whole, said, labels = self.shares, self.whole, self.said, self.labels
+        answered = [row for row in self.rows if said[row] is not None]
+        claims = {("list", "error"): mirrored(*self.claim(answered, self.is_right, shares["error"], whole))}
+        claims["list", "coverage"] = 1.0, 1.0
+        for_alerts = shares["alerts"]
+        if self.default is None:
+            for_alerts /= 2
+            claims["list", "coverage"] = self.claim(self.rows, answered.__contains__, for_alerts, whole)
+        if len(given := {box.label for box in self.boxes}) == 1 and self.default not in given:
+            (label,), each = given, for_alerts / (3 if self.fresh else 6)
+            alerts, sought = ([row for row in self.rows if side[row] == label] for side in (said, labels))
+            claims["list", "alerts"] = mirrored(
+                *self.claim(self.rows, lambda row: row not in alerts, each, whole)
+            )
+            claims["list", "precision"] = self.claim(alerts, self.is_right, each, whole)
+            claims["list", "recall"] = self.claim(sought, self.is_right, each, whole)
+        for j in range(len(self.boxes)):
+            claims[f"box {j + 1}", "precision"] = self.precision(j)
+        if self.default is not None:
+            claims["default", "precision"] = self.precision(-1)
+        for label in self.classes:
+            sought, each = (
+                [row for row in self.rows if labels[row] == label],
+                shares["classes"] / len(self.classes),
+            )
+            claims[f"class {label}", "recall"] = self.claim(sought, self.is_right, each, whole)
+        return claims
+
+    def precision(self, j):
+        decided, each = [row for row in self.rows if self.decider[row] == j], self.shares["boxes"]
+        if self.fresh:
+            n_regions = len(self.boxes) + (self.default is not None)
+            return self.claim(decided, self.is_right, each / n_regions, Price())
+        price = self.code.default_region(self.boxes) if j < 0 else self.code.region(self.boxes, j)
+        if j < 0 or self.counted:
+            return self.claim(decided, self.is_right, each, price)
+        box, own, inside = self.boxes[j], self.code.box(self.boxes[j]), self.passing(self.boxes[j].conditions)
+
+        def hits(rows, price):
+            scored = [self.labels[row] for row in rows if row not in price.anchors]
+            return scored.count(box.label), len(scored)
+
+        counts = hits(inside, own), hits(inside, price), hits(decided, price)
+        return share([*map(self.is_right, decided)]), decided_lower(
+            *counts, own.bits, price.bits, self.delta * each
         )
 
-    def precision(name, j, price):
-        each = delta * BOXES_SHARE / (len(boxes) + (default is not None) if fresh else 1)
-        return claim(f"{name}.precision", lambda row: right[row] if decider[row] == j else None, each, price)
+    def log2_p_luck(self):
+        """Before the grid test has its say. It is given the columns, so anchors count too."""
+        level = 1 if self.fresh else 1 / 4 if self.counted else 1 / 8
+        pairs = list(zip(self.said, self.labels, strict=True))
+        return min(0, list_tail(pairs, self.classes) + self.whole.bits - log2(level))
 
-    for j, box in enumerate(boxes):
-        shaping = [box, *(later for later in boxes[j + 1 :] if could_overlap(box, later))]
-        others = boxes[:j] + boxes[j + 1 :]
-        figures |= precision(f"boxes[{j}]", j, charge(shaping, None))
-        figures[f"boxes[{j}].bits_cost"] = whole.bits - charge(others, default).bits
-        figures[f"boxes[{j}].bits_earned"] = evidence(pairs, box.label) - evidence(
-            pairs_of(others), box.label
+    def p_of_box(self, j):
+        """To be compared with delta."""
+        box, n_boxes = self.boxes[j], len(self.boxes)
+        without = self.answers(self.boxes[:j] + self.boxes[j + 1 :])
+        changed = [row for row in self.rows if self.decider[row] == j and without[row] != box.label]
+        rivals = [row for row in self.rows if self.decider[row] < j and self.said[row] != box.label]
+        in_list = (
+            fisher(self.labels, box.label, changed, rivals, self.whole.anchors) * 2**self.whole.bits * n_boxes
         )
-    if default is not None:
-        figures |= precision("default", -1, whole)
-        figures["default.bits_cost"] = whole.bits - charge(boxes, None).bits
+        if self.fresh:
+            return in_list / n_boxes * (n_boxes + (self.default is not None))
+        if self.counted:
+            own, inside = (
+                self.code.region(self.boxes, j),
+                [row for row in self.rows if self.decider[row] == j],
+            )
+        else:
+            own, inside = self.code.box(box), self.passing(box.conditions)
+        tests = (inside, set(self.rows) - set(inside)), (changed, rivals)
+        alone = max(fisher(self.labels, box.label, *sides, own.anchors) for sides in tests) * 2**own.bits
+        return 4 * min(alone, in_list)
 
-    # The verdict is given the columns, and an anchor shows no label, so here every row counts.
-    figures["p_luck"] = p_luck(pairs, classes, whole.bits)
-    figures["is_real"] = figures["p_luck"] <= delta
-    return figures
+    def p_of_condition(self, j, i):
+        box = self.boxes[j]
+        inside = self.passing(box.conditions)
+        near = set(self.passing([*box.conditions[:i], *box.conditions[i + 1 :]])) - set(inside)
+        own = Price(log2(len(self.boxes) + (self.default is not None))) if self.fresh else self.code.box(box)
+        chance = fisher(self.labels, box.label, inside, near, own.anchors) * 2**own.bits * len(box.conditions)
+        return chance if self.fresh else 2 * chance
+
+    def earned(self, j):
+        with_it, without = self.said, self.answers(self.boxes[:j] + self.boxes[j + 1 :])
+        first, second = (
+            evidence(list(zip(each, self.labels, strict=True)), self.boxes[j].label)
+            for each in (with_it, without)
+        )
+        return first - second
+
+
+def mirrored(observed, least):
+    return None if observed is None else 1 - observed, 1 - least

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from luckybox.bounds.tails import LN2, log_level
+from luckybox.bounds.tails import LN2, kl_upper, log_level
 
 STAKES = np.array([0.97, 0.9, 0.75, *(0.55 * (2 / 3) ** np.arange(21))])
 """The share of its wealth that each bettor risks on a draw. Bold ones suit few draws or a small variance."""
@@ -115,6 +115,26 @@ def mean_upper(
     """
     mirrored = Moments(moments.n, -moments.a, moments.b, moments.aa, -moments.ab, moments.bb)
     return 0.0 - mean_lower(mirrored, -high, -low, delta, bits, cap=cap, dropped=dropped)
+
+
+def share_lower(moments: Moments, delta: float = 0.05, bits: float = 0.0, *, dropped: int = 0) -> float:
+    """`mean_lower` for draws of size 1 between 0 and 1, or Hoeffding's bound where that is better.
+
+    His needs no choice of stake, so it wins where most draws are 0 or 1. Each gets half of delta.
+
+    >>> round(share_lower(Moments.of([0, 1, 1, 1] * 50)), 3)
+    0.661
+    """
+    n, total = round(moments.n) - dropped, moments.a - dropped
+    by_counting = 1 - kl_upper(max(n - total, 0), n, delta, bits + 1) if total > 0 else 0.0
+    return max(by_counting, mean_lower(moments, 0, 1, delta, bits + 1, dropped=dropped))
+
+
+def share_upper(moments: Moments, delta: float = 0.05, bits: float = 0.0, *, dropped: int = 0) -> float:
+    """The mirror image of `share_lower`."""
+    n, total = moments.n, moments.a
+    rest = Moments(n, n - total, n, n - 2 * total + moments.aa, n - total, n)
+    return 1 - share_lower(rest, delta, bits, dropped=dropped)
 
 
 def log_wealth(n: float, total: float, squares: float, best: float = 0.0, dropped: int = 0) -> float:

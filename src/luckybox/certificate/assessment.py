@@ -1,24 +1,24 @@
 """From a description of a list and its tally to bounds that hold for every list at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from luckybox import bounds
-from luckybox.bounds.sums import mean_lower, mean_upper
+from luckybox.bounds.sums import mean_lower, mean_upper, share_lower, share_upper
 from luckybox.certificate.claims import WHOLE_LIST, Claim, Question
 from luckybox.certificate.evidence import Evidence
-from luckybox.certificate.tally import Tally
+from luckybox.certificate.placement import Part
+from luckybox.certificate.regions import decided_lower
+from luckybox.certificate.tally import Ratio, Tally
 from luckybox.table.outcome import WEIGHT
 
-# An edit leaves most boxes' counts as they were.
-_ON_COUNTS: dict[str, Callable[..., float]] = {
-    "lower": lru_cache(maxsize=4096)(bounds.lower),
-    "upper": lru_cache(maxsize=256)(bounds.upper),
-}
-_ON_SUMS: dict[str, Callable[..., float]] = {
-    "lower": lru_cache(maxsize=4096)(mean_lower),
-    "upper": lru_cache(maxsize=256)(mean_upper),
-}
+# An edit leaves most boxes' sums as they were.
+_remembering: Any = lru_cache(maxsize=4096)
+_ON_COUNTS = {"lower": _remembering(bounds.lower), "upper": _remembering(bounds.upper)}
+_ON_SHARES = {"lower": _remembering(share_lower), "upper": _remembering(share_upper)}
+_ON_SUMS = {"lower": _remembering(mean_lower), "upper": _remembering(mean_upper)}
 
 
 def assess(
@@ -45,10 +45,23 @@ def _bounds(asked: Sequence[Question], evidence: Evidence, delta: float) -> list
         if question.payer == WHOLE_LIST:
             bits = bill.bits + (evidence.focus_bits if question.is_on_focus else 0.0)
             return _bound(question, evidence.tally, *for_list, level, bits)
-        anchors = evidence.without(bill.region_anchors[question.payer])
-        return _bound(question, evidence.tally, *anchors, level, float(bill.region_bits[question.payer]))
+        box, tally, bits = question.payer, evidence.tally, float(bill.region_bits[question.payer])
+        anchors, dropped = evidence.without(bill.region_anchors[box])
+        inside = replace(question.ratio, parts=[Part("inside", box)])
+        is_box = box < len(bill.box_bits) and tally.placement.has(inside.parts[0])
+        if not (evidence.is_plain and is_box and tally.is_count(inside)):
+            return _bound(question, tally, anchors, dropped, level, bits)
+        alone = _counts(inside, tally, evidence.without(bill.box_anchors[box])[0])
+        shaped, decided = (_counts(ratio, tally, anchors) for ratio in (inside, question.ratio))
+        return decided_lower(alone, shaped, decided, float(bill.box_bits[box]), bits, level)
 
     return list(map(bound, asked))
+
+
+def _counts(ratio: Ratio, tally: Tally, anchors: Tally | None) -> tuple[int, int]:
+    top, bottom = tally.totals(ratio)
+    not_top, not_bottom = anchors.totals(ratio) if anchors else (0, 0)
+    return int(top - not_top), int(bottom - not_bottom)
 
 
 def _bound(
@@ -56,13 +69,13 @@ def _bound(
 ) -> float:
     ratio = question.ratio
     if tally.is_count(ratio):
-        top, bottom = tally.totals(ratio)
-        not_top, not_bottom = anchors.totals(ratio) if anchors else (0, 0)
-        return _ON_COUNTS[question.side](int(top - not_top), int(bottom - not_bottom), level, bits)
+        return _ON_COUNTS[question.side](*_counts(ratio, tally, anchors), level, bits)
     moments, cap = tally.moments(ratio)
     if anchors:
         moments -= anchors.moments(ratio)[0]
     # A cap that is read off the draws is a statement about the largest of them, which is then no evidence.
     if ratio.adds_up or ratio.bottom_amount != WEIGHT or tally.outcome.is_weighted:
         dropped += 1
+    elif ratio.top_amount == WEIGHT:
+        return _ON_SHARES[question.side](moments, level, bits, dropped=dropped)
     return _ON_SUMS[question.side](moments, *question.limits, level, bits, cap=cap, dropped=dropped)

@@ -44,7 +44,7 @@ class MemoryRows:
         return Counted(
             tally,
             table,
-            len(table.names),
+            len(data.table.names),
             by_units=[
                 replace(tally, units=self._partition(units))
                 for units in units_to_heed(data, self._dependence, doubts)
@@ -71,7 +71,7 @@ class MemoryRows:
         data, table, rows = self.data, self._view(derived)[0], anchor_rows(self.data.n_rows)
         amounts = {name: amounts_in(table[name]) for name in names}
         outcome = replace(data.outcome, amounts=amounts) if amounts else data.outcome
-        weights = None if data.weights is None else data.weights[rows]
+        weights = data.weights[rows] if data.weights is not None and outcome.is_weighted else None
         of_anchors = Outcome(
             data.labels.take(rows), weights, {name: each[rows] for name, each in amounts.items()}
         )

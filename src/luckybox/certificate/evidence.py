@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate.claims import Budget, Focus
+from luckybox.certificate.claims import PLAIN, Budget, Focus
 from luckybox.certificate.placement import Placer
 from luckybox.certificate.price import Bill, Pricer
 from luckybox.certificate.reserve import Description
@@ -92,6 +92,11 @@ class Evidence:
     is_unread: bool = False
     is_determined: bool = False
     """Whether the description of each box determines the whole list."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the list is spelt out in the fixed code."""
+        return self.budget is PLAIN
 
     def without(self, pointed_to: NDArray[np.bool_] | None = None) -> tuple[Tally | None, int]:
         """Leaving out some of the bill's anchors, or all: a tally to subtract, or how many units to drop."""

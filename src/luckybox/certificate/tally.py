@@ -106,8 +106,8 @@ class Tally:
 
     def is_count(self, ratio: Ratio) -> bool:
         """Whether `ratio` is a share of independent rows, for which there are exact bounds."""
-        amounts = (self.outcome.simplest((name,)) for name in (ratio.top_amount, ratio.bottom_amount))
-        return self.units is None and all(amount == COUNT for amount in amounts)
+        is_share = ratio.top_amount == ratio.bottom_amount == WEIGHT
+        return is_share and self.units is None and not self.outcome.is_weighted
 
     def totals(self, ratio: Ratio) -> tuple[float, float]:
         """Its top and its bottom, over the rows as they are."""

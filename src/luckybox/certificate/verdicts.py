@@ -107,7 +107,11 @@ def _log2_p_of_box(evidence: Evidence, box: int, label: int) -> float:
             bill.region_anchors[box],
         )
     by_itself = max(_log2_p(evidence, *sides, label, anchors) for sides in (alone, adds)) + float(bits)
-    in_list = _log2_p(evidence, *adds, label) + bill.bits + log2(len(bill.box_bits))
+    # The list's price leaves open the order of like boxes, on which a region depends.
+    n_boxes = len(bill.box_bits)
+    in_list = (
+        _log2_p(evidence, *adds, label) + bill.bits + (n_boxes if changed.kind == "region" else log2(n_boxes))
+    )
     return 1 + min(by_itself, in_list)
 
 

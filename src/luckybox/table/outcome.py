@@ -71,7 +71,8 @@ class Outcome:
 
     @cached_property
     def is_weighted(self) -> bool:
-        return self.weights is not None and bool((self.weights != 1).any())
+        """Equal weights change no share, so they are none."""
+        return self.weights is not None and bool(np.ptp(self.weights) > 0)
 
     def simplest(self, statistic: Statistic) -> Statistic:
         """The same, without factors that are 1."""
@@ -80,7 +81,7 @@ class Outcome:
     def statistic(self, statistic: Statistic) -> NDArray | None:
         """Its value in each row, or None where that is 1."""
         factors = [self.amounts[name] for name in statistic if name != WEIGHT]
-        if self.weights is not None:
+        if self.weights is not None and self.is_weighted:
             factors += [self.weights for _ in statistic]
         return reduce(np.multiply, factors) if factors else None
 
