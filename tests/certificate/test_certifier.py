@@ -107,13 +107,12 @@ def test_rows_equal_by_chance_raise_no_doubt():
 
 
 @pytest.mark.parametrize("shares_labels", [False, True])
-def test_a_repeated_id_qualifies_the_verdict(shares_labels):
+def test_a_repeated_id_qualifies_the_verdict_only_if_its_rows_are_alike(shares_labels):
     X, y = planted(3000)
     customer = (np.argsort(np.argsort(X[:, 0])) if shares_labels else np.arange(3000)) // 10
     frame = pd.DataFrame({"x0": X[:, 0], "customer_id": customer})
     certificate = certify(HIGH, frame, y)
-    assert certificate.verdict.startswith("Real only if")
-    assert certificate.discounted == shares_labels
+    assert certificate.verdict.startswith("Real only if") == certificate.discounted == shares_labels
     assert certify(HIGH, frame, y, groups=frame.customer_id).verdict.startswith("Real:")
 
 

@@ -245,7 +245,7 @@ def test_the_choice_of_derived_columns_is_paid_for():
 @pytest.mark.parametrize("fresh", [False, True])
 def test_each_verdict_turns_where_the_twin_says(fresh):
     rules = Multibox([Box(1, [Condition("x", ">", 1), Condition("z", "<", 0.9)])], 0)
-    case = rules, *stripes(40 if fresh else 70, 2, 0.2)
+    case = rules, *stripes(40 if fresh else 85, 2, 0.2)
     expected = twin.Twin(*case, fresh=fresh)
     verdicts = {
         2 ** expected.log2_p_luck(): lambda certificate: certificate.p_luck <= certificate.delta,

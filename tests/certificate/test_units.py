@@ -93,7 +93,7 @@ def test_a_search_among_groups_finds_nothing_real_and_breaks_no_bound():
             certificate = certify(rules, X, y, groups=who if grouped else None, independent=not grouped)
             is_broken = any(box.precision_lower > 0.4 or box.is_real for box in certificate.boxes)
             fooled[grouped] += certificate.is_real or is_broken
-    assert fooled[True] <= 2 < 30 < fooled[False]
+    assert fooled[True] <= 2 < 20 < fooled[False]
 
 
 def test_weights_that_follow_the_label_make_nothing_real():

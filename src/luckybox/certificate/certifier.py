@@ -34,15 +34,15 @@ class Certifier:
     def __init__(self, rows: Dataset | Rows, delta: float = 0.05, basis: Basis = "seen") -> None:
         check_delta(delta)
         self.delta, self.basis = delta, basis
-        self._rows = MemoryRows(rows) if isinstance(rows, Dataset) else rows
+        self.rows = MemoryRows(rows) if isinstance(rows, Dataset) else rows
         self._require_unseen = lru_cache(maxsize=2)(lambda derived, table: derived.require_unseen(table))
         self._unit_pricer = lru_cache(maxsize=4)(Pricer)
 
     def certify(self, rules: Multibox) -> Certificate:
         focus = Focus.of(rules, rules.origin.goal)
-        counted = self._rows.count(rules, focus)
-        if self.basis == "seen" and rules.derived:
-            self._require_unseen(rules.derived, counted.columns)
+        counted = self.rows.count(rules, focus)
+        if self.basis == "seen" and rules.used_derived:
+            self._require_unseen(rules.used_derived, counted.columns)
         asked = list(questions(rules, counted.tally, focus))
         findings = []
         for tally in counted.by_units or [counted.tally]:

@@ -31,14 +31,14 @@ class MemoryRows:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self._dependence, self._grid = Dependence(data), GridTest(data)
-        self._reserve = Reserve(data, self._dependence)
+        self.reserve = Reserve(data, self._dependence)
         self._view = lru_cache(maxsize=2)(self._with_derived)
         self._outcomes = lru_cache(maxsize=2)(self._with_amounts)
         self._partition = lru_cache(maxsize=4)(self._numbered)
 
     def count(self, rules: Multibox, focus: Focus | None) -> Counted:
-        data, (table, placer) = self.data, self._view(rules.derived)
-        outcome, anchors = self._outcomes(rules.derived, focus.amounts if focus else ())
+        data, (table, placer) = self.data, self._view(rules.used_derived)
+        outcome, anchors = self._outcomes(rules.used_derived, focus.amounts if focus else ())
         tally = Tally(outcome, placer.place(rules))
         doubts = self._dependence.doubts(rules, tally.placement.regions)
         return Counted(
@@ -50,7 +50,7 @@ class MemoryRows:
                 for units in units_to_heed(data, self._dependence, doubts)
             ],
             anchors=anchors,
-            found=self._reserve.describe(rules),
+            found=self.reserve.describe(rules),
             grid_test=self._grid.log2_p if self._grid.applies else None,
             group=None if data.groups is None else data.groups.name,
             doubts=doubts,
@@ -61,7 +61,7 @@ class MemoryRows:
 
     def tally(self, rules: Multibox) -> Tally:
         """Of the rows as they are."""
-        return Tally(self.data.outcome, self._view(rules.derived)[1].place(rules))
+        return Tally(self.data.outcome, self._view(rules.used_derived)[1].place(rules))
 
     def _with_derived(self, derived: Derived | None) -> tuple[Table, Placer]:
         table = derived.extend(self.data.table) if derived else self.data.table

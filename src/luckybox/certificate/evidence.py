@@ -1,7 +1,7 @@
 """What counting a list gives, wherever the rows are; and the ways to describe the list on them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -92,6 +92,7 @@ class Evidence:
     is_unread: bool = False
     is_determined: bool = False
     """Whether the description of each box determines the whole list."""
+    _tallies: dict[bytes, Tally] = field(default_factory=dict, init=False)
 
     @property
     def is_plain(self) -> bool:
@@ -103,9 +104,11 @@ class Evidence:
         ranks = self.bill.anchors if pointed_to is None else self.bill.anchors[pointed_to]
         if self.anchors is None or not len(ranks):
             return None, len(ranks)
-        chosen = np.zeros(len(self.anchors.outcome.labels), dtype=np.bool_)
-        chosen[ranks] = True
-        return self.anchors.only(cover.pack(chosen)), 0
+        if (key := ranks.tobytes()) not in self._tallies:  # most boxes point to the same rows
+            chosen = np.zeros(len(self.anchors.outcome.labels), dtype=np.bool_)
+            chosen[ranks] = True
+            self._tallies[key] = self.anchors.only(cover.pack(chosen))
+        return self._tallies[key], 0
 
 
 def period_starts(times: Numbers) -> NDArray[np.float64]:

@@ -100,7 +100,7 @@ class Tally:
     def sums(self, parts: Sequence[Part], statistic: Statistic = COUNT) -> NDArray:
         """`[part, class]`"""
         statistic = self.outcome.simplest(statistic)
-        if statistic == COUNT and all(part.kind == "region" for part in parts):
+        if statistic == COUNT and len(parts) > 1 and all(part.kind == "region" for part in parts):
             return self.counts[[part.box for part in parts]]
         return np.array([self._part_sum(part, statistic) for part in parts]).reshape(-1, len(self.classes))
 

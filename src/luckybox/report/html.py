@@ -39,7 +39,7 @@ def render_report(rules: Multibox, data: Dataset | None, certificate: Certificat
         pictures=pictures,
         unpictured=len(rules.boxes) - len(pictures),
         confusion=_confusion(certificate),
-        sql=None if rules.derived else rules.to_sql(),
+        sql=rules.to_sql() if rules.is_portable else None,
         notes=[*data.notes, *leak_notes(data)] if data else (),
         wording=wording,
     )
