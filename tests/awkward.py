@@ -9,7 +9,10 @@ import numpy as np
 import pyarrow as pa
 from hypothesis import strategies as st
 
+from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
+from luckybox.table import as_table
+from luckybox.table.formula import Formula
 
 
 def around(value, dtype=np.float64):
@@ -156,3 +159,62 @@ awkward_conditions = st.one_of(
     conditions_on(name, *map(_one_of, values_for(dtype))) for name, (dtype, _) in COLUMNS.items()
 )
 awkward_rules = lists_of(awkward_conditions)
+
+
+def _formula_table():
+    """Every pair of awkward numbers, beside dates and text."""
+    numbers = [0.0, -0.0, 1.0, 3.0, -7.0, 0.1, 1000.0, 1e38, 2e38, 1e-38, 1e-39, 1e300, 1.7e308, 1e-305]
+    numbers += [math.nan, math.inf, -math.inf, None]
+    shuffler, n_rows = random.Random(0), len(numbers) ** 2
+
+    def filled(values, dtype):
+        return pa.array(shuffler.choices([*values, None], k=n_rows), dtype)
+
+    days = [date(2024, 4, 1) + timedelta(step) for step in range(8)]
+    moments = [*MOMENTS, *(_MIDNIGHT + timedelta(hours=5 * step, microseconds=step) for step in range(30))]
+    return pa.table(
+        {
+            "a": pa.array([each for each in numbers for _ in numbers], pa.float64()),
+            "b*/ 'é": pa.array(numbers * len(numbers), pa.float64()),
+            "single": filled([0.1, 2.5, 0.0, 3e38, math.nan], pa.float32()),
+            "n": filled([0, 1, 2, 3, 7, -7, 10, 2**53 + 1, 2**63 - 1, -(2**63)], pa.int64()),
+            "m": filled([0, 1, 2, 3, -1, 32767], pa.int16()),
+            "price": filled([Decimal("0.1"), Decimal("0.671"), Decimal(0)], pa.decimal128(12, 3)),
+            "day": filled(days, pa.date32()),
+            "t": filled(moments, pa.timestamp("us")),
+            "z": filled([each.replace(tzinfo=UTC) for each in moments], pa.timestamp("us", "Asia/Kolkata")),
+            "c": filled(["a", "A", "a ", "á", ""], pa.string()),
+            "d": filled(["a", "A", "b"], pa.string()),
+        }
+    )
+
+
+def _filled(templates, *parts):
+    return st.builds(str.format, st.sampled_from(templates), *parts)
+
+
+def _parsed(expression):
+    try:
+        formula = Formula.parse("f /* = %", expression, _FORMULA_COLUMNS)
+    except InputError:  # a constant such as ln(0), or too many factors
+        return None
+    return formula if formula.inputs else None
+
+
+FORMULA_TABLE = _formula_table()
+_FORMULA_COLUMNS = as_table(FORMULA_TABLE)
+_dates = st.sampled_from(["day", "t", "z", "date(t)", "date(z)", "DATE '2024-04-07'"])
+_terms = st.recursive(
+    st.sampled_from(["a", '"b*/ \'é"', "single", "n", "m", "price", "3", "0.1", "(-49)"])
+    | _filled(["hour({0})", "weekday({0})", "isodow({0})", "({0} - {1})"], _dates, _dates),
+    lambda term: (
+        _filled(["({} + {})", "({} - {})", "({} * {})", "({} / {})"], term, term)
+        | _filled(["abs({})", "(-{})", "ln({})", "log10({})", "log2({})"], term)
+    ),
+    max_leaves=4,
+)
+_SIGNS = ["{} < {}", "{} <= {}", "{} > {}", "{} >= {}", "{} = {}", "{} <> {}"]
+_comparisons = (
+    _filled(_SIGNS, _terms, _terms) | _filled(_SIGNS, _dates, _dates) | st.sampled_from(["c = d", "d <> c"])
+)
+awkward_formulas = (_terms | _terms | _comparisons).map(_parsed).filter(bool)
