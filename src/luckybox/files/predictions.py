@@ -15,6 +15,7 @@ from luckybox.errors import InputError
 from luckybox.files.fetching import as_float, from_floats
 from luckybox.files.infer_types import Need, Settler
 from luckybox.files.matching import require_matches
+from luckybox.files.meeting import matched_to_source
 from luckybox.files.reader import Reader, Roles
 from luckybox.files.source import Source
 from luckybox.files.table_files import JSON, PARQUET, format_of
@@ -25,6 +26,8 @@ from luckybox.table import Level, Table
 from luckybox.table.arrays import categories_of
 from luckybox.table.columns import Kind
 from luckybox.table.database import file_literal, identifier, literal
+from luckybox.table.derived import Derived
+from luckybox.table.formula import Formula
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+].|[\t\r\n]", re.DOTALL)
 _DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", "": ","}
@@ -34,7 +37,9 @@ _BATCH_ROWS = 100_000
 def needs_of(rules: Multibox) -> dict[str, Need]:
     """The columns that `rules` need, and what their tests say of each."""
     kinds = column_kinds(rules)
-    kinds |= dict.fromkeys(rules.derived.inputs if rules.derived else (), "numbers")
+    for each in rules.used_derived.derivations if rules.used_derived else ():
+        if not isinstance(each, Formula):
+            kinds |= dict.fromkeys(each.inputs, "numbers")
     return {name: Need(kinds.get(name), rules.named_values(name)) for name in rules.columns}
 
 
@@ -56,17 +61,21 @@ def on_source(rules: Multibox, settler: Settler) -> tuple[Multibox, list[str]]:
         elif need.kind not in (None, held):
             value = _blank_or_refused(settler, name, need.kind)
         values.append(f"{value} AS {aliases[name]}")
+    formulas = rules.used_derived.to_export().values() if rules.used_derived else ()
+    aliases |= {each.name: f"f{place}" for place, each in enumerate(formulas)}
     boxes = [
         replace(box, conditions=[replace(each, column=aliases[each.column]) for each in box.conditions])
         for box in rules.boxes
     ]
-    return Multibox(boxes, rules.default), values
+    derived = [replace(each.renamed(aliases), name=aliases[each.name]) for each in formulas]
+    return Multibox(boxes, rules.default, Derived(derived) if derived else None), values
 
 
 def write_predictions(rules: Multibox, source: Source, path: Path, column: str = "prediction") -> list[str]:
     """Write the table with one more column, in the format that `path`'s name says. Returns notes."""
     if column.casefold() in (name.strip().casefold() for name in source.header):
         raise InputError(f"The table already has a column {column!r}; name the new one with --column.")
+    rules = matched_to_source(rules, source)
     needs = needs_of(rules)
     source.adopt(needs)
     source.limit_memory()
@@ -139,7 +148,7 @@ def _predicted(rules: Multibox, answers: list[Level | None], settler: Settler) -
     if len({type(each) for each in answers} - {type(None)}) > 1:  # a column has one type
         answers = [None if each is None else str(each) for each in answers]
     *labels, default = cast(list[Any], answers)
-    if rules.derived:
+    if not rules.is_portable:
         decided = np.concatenate([np.empty(0, np.int16), *map(rules.decide, _batches(rules, settler))])
         settler.source.database.register("decided", {"box": decided})
         write = Writer(Multibox()).dialect.literal
@@ -147,7 +156,9 @@ def _predicted(rules: Multibox, answers: list[Level | None], settler: Settler) -
         return "raw POSITIONAL JOIN decided", f"([{listed}])[box::BIGINT + 2]"
     plain, values = on_source(rules, settler)
     relabelled = [replace(box, label=label) for box, label in zip(plain.boxes, labels, strict=True)]
-    return f"(SELECT {', '.join(['*', *values])} FROM raw)", Multibox(relabelled, default).to_sql()
+    return f"(SELECT {', '.join(['*', *values])} FROM raw)", Multibox(
+        relabelled, default, plain.derived
+    ).to_sql()
 
 
 def _batches(rules: Multibox, settler: Settler) -> Iterator[Table]:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 About = Literal[
     "name", "qualifier", "kinds", "quotes", "text", "numbers", "fraction", "boolean", "division",
-    "digits", "undated", "case", "single", "long", "zone", "time", "spelling",
+    "digits", "undated", "case", "single", "long", "zone", "time", "spelling", "days",
 ]  # fmt: skip
 
 _DAY = 86_400e6
@@ -202,7 +202,8 @@ def _division(text: str, *columns: Column) -> str | None:
 
 
 def _digits(text: str, column: Column) -> str | None:
-    if any(float(f"{value:.15g}") != value for value in np.unique(_values(column)).tolist()):
+    kept = 6 if _is_single(column) and not _is_whole(column) else 15
+    if any(float(f"{value:.{kept}g}") != value for value in np.unique(_values(column)).tolist()):
         return f"as numeric, the floats of {column.name!r} are rounded; leave out the cast"
     return None
 
@@ -269,6 +270,14 @@ def _spelling(text: str, column: Column) -> str | None:
     return None
 
 
+def _days(text: str, *columns: Column) -> str | None:
+    if any(isinstance(each, Dates) and not _is_whole(each, _DAY) for each in columns):
+        return (
+            f"SQLite compares {columns[0].name!r} and {columns[-1].name!r} as text; derive a column instead"
+        )
+    return None
+
+
 _DOUBTS: dict[About, Callable[..., str | None]] = {
     "text": _text,
     "numbers": _numbers,
@@ -283,4 +292,5 @@ _DOUBTS: dict[About, Callable[..., str | None]] = {
     "zone": _zone,
     "time": _time,
     "spelling": _spelling,
+    "days": _days,
 }

@@ -237,7 +237,8 @@ class _InPandas:
         if isinstance(left, float):
             return self.combine(_MIRRORED.get(op, op), right, left)
         present = left.notna() if isinstance(right, float) else left.notna() & right.notna()
-        return getattr(left, _METHODS[op])(right).astype("float64").where(present)
+        result = _COMPARE[op](left, right) if op in _COMPARE else getattr(left, _METHODS[op])(right)
+        return result.astype("float64").where(present)
 
     def divide(self, left: Any, right: Any) -> Any:
         return left / right.where(Code("lambda x: x != 0"))

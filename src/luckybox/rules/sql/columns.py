@@ -32,6 +32,8 @@ class Columns:
         self._assumed: dict[Assumption, None] = {}
         self._numeric: set[str] = set()
         self._names: set[str] = set()
+        for cast in rule.find_all(exp.Cast):
+            self._note_cast(cast)
         for column in rule.find_all(exp.Column):
             self._names.add(column.name)
             if not (DIALECTS[dialect].case_sensitive_names and column.this.args.get("quoted")):
@@ -74,7 +76,16 @@ class Columns:
             self._numeric.add(column)
             self._note_number(column, op, value, node)
 
+    def _note_cast(self, cast: exp.Cast) -> None:
+        if self._dialect == "sqlite" and cast.to.this in exp.DataType.TEMPORAL_TYPES:
+            raise InputError(f"SQLite makes a number of {short_sql(cast)}; write date() or datetime().")
+        if cast.to.is_type("decimal"):
+            for column in cast.find_all(exp.Column):
+                self.assume("digits", [column.name])
+
     def _note_date(self, column: str, op: Op, text: str) -> None:
+        if has_offset(text) and self._dialect in ("mysql", "sqlite"):
+            raise InputError(f"{self._dialect} may ignore the offset of '{text}'; write the moment in UTC.")
         if has_offset(text):
             self.assume("zone", [column], text)
         if self._dialect == "sqlite" and (len(text) > 10 or op not in ("<", ">=")):
@@ -140,6 +151,8 @@ class Columns:
                 self.assume("division", names, short_sql(division.transform(_untyped)))
         if self._dialect == "mysql" and tree.op == "=" and all(part.op == "cell" for part in tree.parts):
             self.assume("case", formula.inputs)
+        if self._dialect == "sqlite" and None in formula.kinds.values():
+            self.assume("days", formula.inputs)
         if self._dialect in ("mysql", "sqlite"):  # these subtract the digits of dates
             for name in formula.sizes:
                 self.assume("undated", [name])

@@ -81,8 +81,6 @@ class Operands:
         if (drops_time(node) or _casts_to_moment(node)) and isinstance(bare(node.this), exp.Column):
             return Subject(bare(node.this).name, dated=True, by_day=drops_time(node), wrapped=True)
         if self._keeps_value(node) and isinstance(column := bare(node.this), exp.Column):
-            if isinstance(node, exp.Cast) and node.to.this == _TYPE.DECIMAL:
-                self._columns.assume("digits", [column.name])
             return Subject(column.name, wrapped=True)
         return Subject(self._columns.formula(node), wrapped=True)
 
