@@ -10,6 +10,7 @@ from luckybox.analysis import Analysis
 from luckybox.rules import rule_file
 from luckybox.studio import jobs
 from luckybox.table import prepare
+from luckybox.words import percent, percent_down
 from tests.studio.driving import Client
 
 
@@ -52,6 +53,34 @@ def test_an_accepted_proposal_scores_as_it_said(client):
     assert client.state["score"] == proposal["score"]
     assert client.state["layers"][0]["id"] == kept
     assert client.state["layers"][1]["text"] == "gap is missing"
+
+
+def test_an_accepted_list_keeps_what_the_search_left_unread(path):
+    a, b, chance = np.random.default_rng(0).random((3, 4000))
+    data = prepare(np.column_stack([a, b]), (a > b) ^ (chance < 0.1))
+    client = Client.of(data, path)
+    [proposal] = client.advice("list", size=12)["proposals"]
+    accepted = client.edit("accept", rules=proposal["rules"])["state"]
+    assert accepted["score"] == proposal["score"]
+    assert "did not read" in " ".join(accepted["certificate"]["lines"])
+    client.edit("undo")
+    assert client.edit("redo")["state"]["certificate"] == accepted["certificate"]
+    assert Client.of(data, path).state["certificate"] == accepted["certificate"]
+
+
+def test_the_headline_and_the_cards_are_the_certificates_claims(client):
+    client.edit("paste", sql="kind = 'p' AND size > 5000")
+    state = client.edit("paste", sql="a > 7 AND b > 6 AND size > 1.01")["state"]
+    certificate = client.studio.workspace.snapshot().certificate
+    precision = certificate.claim("list", "precision")
+    assert state["certificate"]["headline"][1] == {
+        "figure": percent(precision.observed),
+        "name": "right",
+        "bound": f"at least {percent_down(precision.lower)}",
+    }
+    lucky, real = (layer["figures"] for layer in state["layers"])
+    assert (lucky["verdict"], real["verdict"]) == ("could be luck", "real")
+    assert [each["real"] for each in real["conditions"]] == [True, True, False]
 
 
 def test_a_slice_is_suggested_even_where_its_class_is_nowhere_the_majority():

@@ -41,6 +41,77 @@ def test_a_changed_table_spends_a_seal_only_on_request(frame, path):
     assert lb.Multibox.load(path).origin.seal.opened
 
 
+def ask(widget, kind, **fields):
+    """The widget's reply to a request from its page."""
+    sent = []
+    widget.send = sent.append
+    widget._on_request(widget, {"id": "request", "request": {"kind": kind, **fields}}, [])
+    return sent[0]["reply"]
+
+
+def paste(widget, sql):
+    revision = ask(widget, "hello")["state"]["revision"]
+    return ask(widget, "edit", id=sql, after=revision, edit={"action": "paste", "sql": sql})
+
+
+def test_two_widgets_on_one_file_follow_it(frame, path):
+    first, second = (lb.draw(frame, "y", rules=path) for _ in range(2))
+    told = []
+    first.send = told.append
+    paste(second, "a > 7")
+    assert told == [{"changed": True}]
+    assert first.multibox == second.multibox == lb.Multibox.load(path)
+    assert len(first.certificate.boxes) == 1
+
+
+def test_a_drawing_is_offered_back_only_where_it_fits_and_has_seen_no_sealed_row(frame):
+    frame = frame.rename(columns={"y": "offered"})
+    paste(lb.draw(frame, "offered"), "a > 7")
+
+    def offer(table, target="offered", **options):
+        return ask(lb.draw(table, target, **options), "hello")["earlier"]
+
+    assert offer(frame.assign(more=1)[1:])["boxes"] == 1
+    assert offer(frame.drop(columns="a")) is None
+    assert offer(frame, "kind") is None
+    assert offer(frame, seal=0.2) is None
+
+
+def test_a_busy_kernel_a_rerun_and_a_restart_lose_nothing(browser, tmp_path):
+    # The cell goes on after showing the widget, until this test lets it finish.
+    source = CELLS[0].removesuffix("first") + (
+        "display(first)\nimport os, time\nwhile not os.path.exists('go'): time.sleep(0.1)"
+    )
+    clipboard = ["clipboard-read", "clipboard-write"]
+    with (
+        browser.new_context(viewport={"width": 1400, "height": 1300}, permissions=clipboard) as context,
+        jupyterlab(page := context.new_page(), tmp_path, [source]) as cells,
+    ):
+        studio = Driver(page, cells.first)
+        run_cell(studio.root)
+        expect(studio.root.get_by_text("The kernel is busy")).to_be_visible()
+        (tmp_path / "go").touch()
+        expect(studio.plot).to_be_visible()
+        studio.draw((0.6, 0.6), (1.02, 1.02))
+
+        run_cell(studio.root)
+        studio.button("Restore").click()
+        expect(studio.certificate).to_contain_text("Real:")
+        studio.tab("SQL")
+        expect(studio.root.get_by_test_id("sql")).to_contain_text("WHEN")
+
+        page.locator(
+            "[data-command='notebook:restart-kernel'], [data-command='kernelmenu:restart']"
+        ).first.click()
+        page.locator(".jp-Dialog .jp-mod-accept").click()
+        expect(studio.root.get_by_role("alert")).to_contain_text("Disconnected")
+        studio.drag((0.1, 0.1), (0.3, 0.3))
+        expect(studio.root.get_by_test_id("status")).to_have_text("1 not saved yet")
+        studio.button("Copy SQL").click()
+        expect(studio.root.get_by_role("status")).to_contain_text("without the latest edits")
+        assert '"x0" >= 0.6' in page.evaluate("navigator.clipboard.readText()")
+
+
 def test_two_widgets_work_in_jupyterlab_and_leave_the_cells_alone(browser, tmp_path):
     with browser.new_context(viewport={"width": 1400, "height": 2200}) as context:
         page, hosts = context.new_page(), set()

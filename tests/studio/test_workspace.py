@@ -84,6 +84,7 @@ def test_reordering_changes_which_box_wins(client, path):
         ("delete", {"layer": "1"}, "locked"),
         ("reshape", {"layer": "1", "conditions": LEFT}, "locked"),
         ("paste", {"sql": "a > 1", "replace": True}, "locked"),
+        ("reorder", {"layer": "1", "place": 1}, "locked"),
         ("delete", {"layer": "gone"}, "deleted"),
         ("set default", {"label": 7}, "no class"),
         ("add", {"layer": "2", "conditions": [{"column": "sise", "op": ">", "value": 1}]}, "'size'"),
@@ -307,7 +308,7 @@ def test_three_classes_are_drawn_and_empty_columns_are_noted_with_no_row_lost():
         client.edit("add", layer=str(edge), conditions=[{"column": "x", "op": "in", "value": [edge]}])
     state = client.state
     assert [layer["says"] for layer in state["layers"]] == ["b", "c"]
-    assert (state["rows"], state["certificate"]["error"]) == ("120 rows", "0%")
+    assert (state["rows"], state["certificate"]["headline"][0]["figure"]) == ("120 rows", "0%")
     assert [column["name"] for column in state["columns"]] == ["x"]
     assert all(f"'{name}'" in " ".join(state["notes"]) for name in ("empty", "constant"))
 

@@ -2,13 +2,16 @@
 
 from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate, wording
+from luckybox.certificate.claims import LIST, Claim, class_scope
 from luckybox.report.axis import class_colours
 from luckybox.rules import Box, Multibox, rule_file
 from luckybox.studio import Json
 from luckybox.studio.edits import GOAL_SHARES
 from luckybox.studio.workspace import Snapshot, Workspace
-from luckybox.table import Categories, Table
-from luckybox.words import counted, percent, percent_up
+from luckybox.table import Categories, Level, Table
+from luckybox.words import counted, percent, percent_down, percent_up
+
+_ALERTS = {"alerts": "flagged", "precision": "right", "recall": "found", "value caught": "of value"}
 
 
 def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
@@ -75,7 +78,7 @@ def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
         ("Conditions", f"{rules.n_conditions:,}"),
         ("Answers", percent(certificate.coverage)),
         ("Wrong here", percent(certificate.error)),
-        ("On new rows, at most", percent_up(certificate.error_upper)),
+        (f"{_new(certificate).capitalize()}, at most", percent_up(certificate.error_upper)),
         (f"{rarest.label!r} found", percent(rarest.recall)),
         (f"Right when it says {rarest.label!r}", percent(n_right / n_flagged if n_flagged else None)),
         ("Verdict", certificate.judgement),
@@ -93,18 +96,52 @@ def _unknown_values(box: Box, table: Table) -> str | None:
 
 
 def _certificate(certificate: Certificate) -> Json:
-    rarest = certificate.rarest
     return {
         "judgement": certificate.judgement,
         "reason": f"{wording.reason(certificate)}.",
         "priced": certificate.basis == "seen",
         "lines": certificate.lines[1:],
         "real": certificate.is_real and not certificate.doubts,
-        "error": percent(certificate.error),
-        "error_upper": percent_up(certificate.error_upper),
-        "rarest": repr(rarest.label) if isinstance(rarest.label, str) else f"class {rarest.label}",
-        "recall": percent(rarest.recall),
+        "headline": _headline(certificate),
     }
+
+
+def _headline(certificate: Certificate) -> list[Json]:
+    """The few claims to set large: each figure, what it is of, and its bound unless that is set large too."""
+    if wording.leads_with_alerts(certificate):
+        return [
+            {"figure": _observed(certificate, claim), "name": _ALERTS[claim.measure], "bound": _bound(claim)}
+            for claim in certificate.claims
+            if claim.scope == LIST and claim.measure in _ALERTS
+        ]
+    error, rarest = certificate.claim(LIST, "error"), certificate.rarest.label
+    recall = certificate.claim(class_scope(rarest), "recall")
+    where = "" if (LIST, "error") in certificate.on_unread else " here"
+    return [
+        {"figure": _observed(certificate, error), "name": f"wrong{where}"},
+        {"figure": percent_up(certificate.error_upper), "name": f"at most {_new(certificate)}"},
+        {"figure": _observed(certificate, recall), "name": f"of {_class_name(rarest)} found"},
+    ]
+
+
+def _observed(certificate: Certificate, claim: Claim) -> str:
+    """The certificate's lines say what the star means."""
+    star = "*" if (claim.scope, claim.measure) in certificate.on_unread else ""
+    return percent(claim.observed) + star
+
+
+def _bound(claim: Claim) -> str:
+    if claim.upper is None:
+        return f"at least {percent_down(claim.lower or 0.0)}"
+    return f"at most {percent_up(claim.upper)}"
+
+
+def _new(certificate: Certificate) -> str:
+    return "for a new group" if certificate.unit else "on new rows"
+
+
+def _class_name(label: Level) -> str:
+    return repr(label) if isinstance(label, str) else f"class {label}"
 
 
 def _rows_of(certificate: Certificate, snapshot: Snapshot) -> str | None:
@@ -144,7 +181,11 @@ def _figures(certificate: Certificate) -> list[Json]:
     regions = filter(None, [*certificate.boxes, certificate.default])
     return [
         printed
-        | {"bar": [box.precision_lower, box.precision or 0], "pays": (box.bits_earned or 0) >= box.bits_cost}
+        | {
+            "bar": [box.precision_lower, box.precision or 0],
+            "real": box.is_real,
+            "conditions": [{"text": each.text, "real": each.is_real} for each in box.conditions],
+        }
         for box, printed in zip(regions, wording.box_figures(certificate), strict=True)
     ]
 

@@ -29,6 +29,11 @@ class Edit(BaseModel, extra="allow"):
 
     action: Literal[_OfBox, _OfList, _OfWorkspace]
 
+    @property
+    def proposal(self) -> Multibox:
+        """The list that "accept" takes, with what the search knows of it."""
+        return rule_file.from_json((self.model_extra or {})["rules"])
+
     def apply(self, draft: Draft, data: Dataset) -> Draft:
         return getattr(_Editor(draft, data), self.action.replace(" ", "_"))(**self.model_extra or {})
 

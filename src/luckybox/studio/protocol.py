@@ -144,7 +144,7 @@ class Studio:
 
     @validate_call
     def ask(self, job: str, question: Question) -> Json:
-        return self._jobs.ask(job, partial(advise, *self._look(), question))
+        return self._jobs.ask(job, partial(advise, self.workspace.snapshot(), question))
 
     def _state(self, snapshot: Snapshot) -> Json:
         return {"state": describe(self.workspace, snapshot)}

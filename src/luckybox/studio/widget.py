@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from typing import Any
 from weakref import WeakSet
@@ -14,6 +15,7 @@ from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate
 from luckybox.guards.seal import closed_seal
 from luckybox.rules import Multibox
+from luckybox.rules.provenance import Provenance
 from luckybox.studio import STATIC, Json
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Snapshot, Workspace, existing_rules
@@ -79,7 +81,10 @@ def _earlier_drawing(snapshot: Snapshot) -> Multibox | None:
         and seal in (None, closed_seal(rules))  # any other drawing may have seen the rows now sealed
     ]
     _, rules = max(fitting, key=lambda each: each[0], default=(False, None))
-    return None if rules == snapshot.rules else rules
+    if rules is None or rules == snapshot.rules:
+        return None
+    # The rows that a search left unread may be other rows in this table, so only the goal comes along.
+    return replace(rules, origin=Provenance(goal=rules.origin.goal))
 
 
 def draw(

@@ -157,6 +157,8 @@ class Workspace:
             draft = edit.apply(before.draft, before.data)
             if repr(draft) != repr(before.draft):  # equality would overlook a box's name
                 self._history.record(edit.action, draft)
+        if edit.action == "accept":
+            return self._certified(draft, before.analysis.with_proposal(edit.proposal))
         return self._certified(draft, before.analysis)
 
     def _refreshed(self) -> Snapshot:
@@ -240,4 +242,5 @@ def _seal_state(rules: Multibox) -> str:
 def _subject(analysis: Analysis) -> object:
     """What a certificate depends on."""
     origin = analysis.rules.origin
-    return analysis.rules.digest, origin.n_columns, origin.left_out, closed_seal(analysis.rules)
+    making = repr((origin.n_columns, origin.left_out, origin.goal, origin.found))
+    return analysis.rules.digest, making, closed_seal(analysis.rules)

@@ -14,8 +14,9 @@ import { newId } from "./link.js";
  * @property {(event: string, listener: (message: any) => void) => void} on
  */
 
-/** A silent kernel is soon reported. A request that is not an edit may be long work, and is not repeated as soon. */
-const PATIENCE_MS = { edit: 4000, other: 30_000 };
+/** A silent kernel is soon reported. A request that may itself be slow is not repeated as soon. */
+const PATIENCE_MS = { quick: 4000, other: 30_000 };
+const QUICK = ["hello", "poll", "edit"];
 const BUSY = "The kernel is busy or has stopped. Edits wait here, unsaved, until it answers.";
 const GONE =
   "Disconnected: the kernel has restarted or stopped, so nothing is being saved. " +
@@ -70,7 +71,7 @@ function overKernel(model, root) {
       const id = newId();
       return new Promise((resolve, reject) => {
         waiting.set(id, (reply) => (reply ? resolve(reply) : reject()));
-        setTimeout(reject, gone ? 1000 : PATIENCE_MS[request.kind === "edit" ? "edit" : "other"]);
+        setTimeout(reject, gone ? 1000 : PATIENCE_MS[QUICK.includes(request.kind) ? "quick" : "other"]);
         model.send({ id, request });
       }).finally(() => waiting.delete(id));
     },

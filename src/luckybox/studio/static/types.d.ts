@@ -64,15 +64,18 @@ export interface Layer extends Box {
   warning: string | null;
 }
 
-export interface Figures extends Record<"rows" | "precision" | "at_least" | "lift", string> {
+export interface Figures extends Record<"rows" | "precision" | "at_least" | "lift" | "verdict", string> {
   cost: string;
   earned: string;
   /** The bound and the observed precision. */
   bar: [number, number];
-  pays: boolean;
+  /** Null where the counts cannot tell. */
+  real: boolean | null;
+  conditions: { text: string; real: boolean | null }[];
 }
 
-export interface Certificate extends Record<"error" | "error_upper" | "rarest" | "recall", string> {
+export interface Certificate {
+  headline: { figure: string; name: string; bound?: string }[];
   /** Sealed rows charge nothing for a box. */
   priced: boolean;
   judgement: string;

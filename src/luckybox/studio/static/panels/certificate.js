@@ -12,8 +12,18 @@ export function certificatePanel(session) {
   const { certificate, counting, figure_rows: rows, sealed } = state;
   const { judgement, reason, lines } = certificate;
   const empty = state.layers.every((layer) => layer.hidden);
-  const figure = (/** @type {string} */ value, /** @type {string} */ name) =>
-    h("div", { title: name }, h("dd", {}, value), " ", h("dt", {}, name), " ");
+  const figures = certificate.headline.map(({ figure, name, bound }) =>
+    h(
+      "div",
+      { title: name },
+      h("dd", {}, figure),
+      " ",
+      h("dt", {}, name),
+      " ",
+      bound && h("dt.bound", {}, bound),
+      " ",
+    ),
+  );
   return h(
     "section.card.certificate",
     {
@@ -30,13 +40,7 @@ export function certificatePanel(session) {
         icon(certificate.real ? "real" : "luck"),
         h("p", {}, h("strong", {}, `${judgement}:`), ` ${reason}`),
       ),
-      h(
-        "dl",
-        {},
-        figure(certificate.error, "wrong here"),
-        figure(certificate.error_upper, "at most on new rows"),
-        figure(certificate.recall, `of ${certificate.rarest} found`),
-      ),
+      h("dl", {}, figures),
       h(
         "ul",
         { tabindex: 0 },

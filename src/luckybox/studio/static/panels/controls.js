@@ -60,7 +60,7 @@ export function classOptions({ state }) {
 
 /** @param {Session} session @param {number | null} label @param {string} text */
 export function classChip(session, label, text = session.state.classes[label ?? -1]?.name) {
-  return h("span.chip", { "--color": session.color(label) }, text);
+  return h("span.chip", { "--color": session.color(label), title: text }, h("span", {}, text));
 }
 
 /** A box's text in pieces, so that a line breaks between its conditions. @param {string} text */

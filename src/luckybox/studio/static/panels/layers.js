@@ -110,8 +110,9 @@ function layerCard(session, layer) {
     ),
     !selected && h("p.rule", { onclick: pick }, clauses(layer.text)),
     layer.warning && h("p.doubt", {}, layer.warning),
-    layer.figures && figures(layer.figures, session.state.certificate.priced),
+    layer.figures && figures(layer.figures),
     selected && editor(session, layer, place()),
+    selected && layer.figures && session.state.certificate.priced && bits(layer.figures),
   );
 }
 
@@ -130,28 +131,31 @@ function defaultCard(session) {
       classChip(session, label, "Otherwise"),
       select("Default label", label ?? "", options, choose),
     ),
-    own && figures(own, false),
+    own && figures(own),
   );
 }
 
-/** @param {Figures} figures @param {boolean} priced */
-function figures({ rows, precision, at_least, lift, cost, earned, bar, pays }, priced) {
+/** @param {Figures} figures */
+function figures({ rows, precision, at_least, lift, verdict, real, conditions, bar }) {
   const meter = h(".meter", { "--bound": bar[0], "--seen": bar[1] });
   const right = rows === "0" ? "decides no row" : [h("b", {}, precision), ` right, at least ${at_least}`];
-  const title = "A box pays for itself when it earns more bits of evidence than it takes to write down";
+  const title =
+    "Whether these rows show that it helps, allowing for all the boxes that could have been drawn";
+  const lucky = real && conditions.length > 1 ? conditions.filter((each) => each.real === false) : [];
   return h(
     ".figures",
     {},
     meter,
     h("p", {}, h("span", {}, right), h("span", {}, h("b", {}, rows), rows === "1" ? " row" : " rows")),
-    priced &&
-      h(
-        "p",
-        {},
-        h("span", { class: pays ? "" : "idle", title }, `costs ${cost} bits, earns ${earned}`),
-        h("span", {}, `lift ${lift}`),
-      ),
+    verdict &&
+      h("p", {}, h("span", { class: real ? "real" : "luck", title }, verdict), h("span", {}, `lift ${lift}`)),
+    lucky.length > 0 && h("p.doubt", {}, `Could be luck: ${lucky.map(({ text }) => text).join("; ")}`),
   );
+}
+
+/** @param {Figures} figures */
+function bits({ cost, earned }) {
+  return h("p.bits.muted", {}, `It costs ${cost} bits to write down, and earns ${earned} of evidence.`);
 }
 
 /** Once for each selection, and only the list: a notebook must not jump. @param {Session} session @param {HTMLElement} card */

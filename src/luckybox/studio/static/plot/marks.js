@@ -108,7 +108,7 @@ export function bandMark(frame, side, { at, text }) {
   const [x, y] = side
     ? [Math.max(0, frame.left - width - 3), pixel - 9]
     : [Math.max(0, Math.min(frame.right - width, pixel - width / 2)), frame.bottom + 4];
-  return edgeLabel(x, y, width, name);
+  return h("g", {}, side ? frame.blanks(side, pixel, 18) : null, edgeLabel(x, y, width, name));
 }
 
 /** @param {number} x @param {number} y @param {number} width @param {string} text */
