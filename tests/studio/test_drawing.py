@@ -188,3 +188,19 @@ def test_the_seal_is_opened_from_the_page(open_studio, frame, path):
     studio.button("Open it").click()
     expect(studio.certificate).to_contain_text("400 rows that were sealed")
     assert Multibox.load(path).origin.seal.opened
+
+
+def test_a_typed_formula_is_an_axis_until_it_is_undone(studio, path, frame):
+    studio.tab("Columns")
+    studio.field("New column").fill("total = a + bb")
+    studio.press("Enter")
+    expect(studio.page.get_by_role("alert")).to_contain_text("bb")
+    studio.field("New column").fill("total = a + b")
+    studio.press("Enter")
+    expect(studio.plot.locator(".title")).to_have_text(["total", "b"])
+    studio.draw((0.7, -0.02), (1.02, 1.02))
+    rules = Multibox.load(path)
+    [edge] = rules.conditions
+    assert ((rules.decide(frame) == 0) == (frame.a + frame.b >= edge.value)).all()
+    studio.press("Control+z", "Control+z")
+    expect(studio.plot.locator(".title")).to_have_text(["b", "a"])

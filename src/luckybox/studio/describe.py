@@ -202,10 +202,15 @@ def _columns(snapshot: Snapshot) -> list[Json]:
     """The columns to draw on, and any others that a box tests."""
     data, draft = snapshot.data, snapshot.draft
     used = {name for layer in draft.layers for name in layer.box.columns}
-    columns = [
+    columns: list[Json] = [
         {"name": column.name, "kind": column.holds, "left_out": column.name in draft.left_out}
         for column in data.table
         if column.name in used | draft.left_out or column.name not in data.left_out
     ]
-    derived = draft.derived.outputs if draft.derived else ()
-    return columns + [{"name": name, "kind": "numbers", "left_out": False} for name in derived]
+    formulas = {each.name: each for each in draft.derived.formulas} if draft.derived else {}
+    for name in draft.derived.outputs if draft.derived else ():
+        formula = formulas.get(name)
+        kind = "categories" if formula and formula.kind == "booleans" else "numbers"
+        left_out, text = name in draft.left_out, formula and formula.expression
+        columns.append({"name": name, "kind": kind, "left_out": left_out, "formula": text})
+    return columns

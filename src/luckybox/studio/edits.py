@@ -16,7 +16,7 @@ from luckybox.studio.history import Draft, Layer
 from luckybox.table import Dataset, Level
 
 _OfBox = Literal["add", "reshape", "relabel", "rename", "hide", "show", "lock", "unlock", "reorder", "delete"]
-_OfList = Literal["set default", "leave out", "set goal", "accept", "paste"]
+_OfList = Literal["set default", "leave out", "set goal", "accept", "paste", "derive"]
 _OfWorkspace = Literal["undo", "redo", "open seal"]
 _GoalName = Literal["auto", "accuracy", "balanced", "recall", "catch", "lowest error"]
 
@@ -118,7 +118,8 @@ class _Editor:
 
     @validate_call
     def paste(self, sql: str, dialect: str = "duckdb", replace: bool = False) -> Draft:
-        pasted, default = Multibox.from_sql(sql, dialect), self.draft.default
+        table = self.draft.derived.extend(self.data.table) if self.draft.derived else self.data.table
+        pasted, default = Multibox.from_sql(sql, dialect).matched(table), self.draft.default
         kept = [] if replace else self.draft.rules.boxes
         is_condition = all(isinstance(answer, bool) for answer in pasted.answers)
         if is_condition and not any(answer in self.data.labels.code_of for answer in pasted.answers):
@@ -127,7 +128,14 @@ class _Editor:
         # Otherwise stays, unless this is a whole first list, or a first box that would change nothing.
         if not kept and (replace or not is_condition or default in pasted.answers[:-1]):
             default = pasted.default
-        return _replacing(self.draft, Multibox([*kept, *pasted.boxes], default, self.draft.derived))
+        derived = self.draft.with_hidden.offering(pasted.derived).derived
+        return _replacing(self.draft, Multibox([*kept, *pasted.boxes], default, derived))
+
+    @validate_call
+    def derive(self, definition: Annotated[str, Field(max_length=2000)]) -> Draft:
+        """One more column to draw on, given as "NAME = EXPRESSION"."""
+        rules = self.draft.with_hidden.with_origin(target=self.data.labels.name)
+        return replace(self.draft, derived=rules.deriving([definition], self.data.table).derived)
 
     def _enriching(self, draft: Draft, layer: str) -> Draft:
         """The box takes the label that it most enriches, or the rarest if it decides no row."""

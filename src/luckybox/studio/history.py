@@ -52,6 +52,10 @@ class Draft:
     def rules(self) -> Multibox:
         return Multibox([layer.box for layer in self.shown], self.default, self.derived)
 
+    @property
+    def with_hidden(self) -> Multibox:
+        return replace(self.rules, boxes=[layer.box for layer in self.layers])
+
     def layer(self, layer_id: str) -> Layer:
         for layer in self.layers:
             if layer.id == layer_id:
@@ -123,7 +127,7 @@ class History:
 
     def record(self, action: str, draft: Draft) -> None:
         """Add a step after the current one, in place of any that were undone."""
-        rules = rule_file.to_json(replace(draft.rules, boxes=[layer.box for layer in draft.layers]))
+        rules = rule_file.to_json(draft.with_hidden)
         flags = [(layer.id, layer.hidden, layer.locked) for layer in draft.layers]
         goal, number = draft.goal and goal_to_json(draft.goal), self._cursor + 1
         extras = json.dumps({"layers": flags, "left_out": sorted(draft.left_out), "goal": goal})

@@ -1,7 +1,7 @@
 """The studio in a notebook: the same page and workspace, over the kernel's own channel. No port is opened."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -97,6 +97,7 @@ def draw(
     time: Any = None,
     independent: bool = False,
     leave_out: Collection[str] = (),
+    derive: Mapping[str, str] | Collection[str] = (),
     delta: float = 0.05,
     drop_seal: bool = False,
 ) -> StudioWidget:
@@ -118,6 +119,8 @@ def draw(
         Whether the rows are known to be independent, even if some look alike.
     leave_out : list of str
         Columns to keep from the gallery and the search, besides those that the rules remember.
+    derive : dict, optional
+        More columns to draw on, such as {"load": "amount / income"}.
     delta : float
         The chance that a bound fails.
     drop_seal : bool
@@ -140,6 +143,7 @@ def draw(
         time=time,
         independent=independent,
         leave_out=leave_out,
+        derive=derive,
         seal=seal,
         delta=delta,
         drop_seal=drop_seal,

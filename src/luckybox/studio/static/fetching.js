@@ -26,7 +26,8 @@ export function fetcher(session) {
     if (view.within && !refined) return;
 
     const elsewhere = refined?.conditions.filter(({ column }) => column !== view.x && column !== view.y);
-    scene.follow([view, state.sealed, view.only !== "all" && rules, elsewhere], async () => {
+    const formulas = state.columns.filter(({ formula }) => formula);
+    scene.follow([view, formulas, state.sealed, view.only !== "all" && rules, elsewhere], async () => {
       const reply = await link.request({ kind: "scene", view });
       if ("error" in reply) session.say({ text: reply.error, bad: true });
       // While zooming, a scene that is a little behind is better than none.
@@ -34,7 +35,7 @@ export function fetcher(session) {
     });
 
     const leftOut = state.columns.filter((column) => column.left_out);
-    gallery.follow([refined?.conditions ?? rules, leftOut, state.sealed], async (isNewest) => {
+    gallery.follow([refined?.conditions ?? rules, leftOut, formulas, state.sealed], async (isNewest) => {
       session.update({ ranking: true });
       await sleep(session.wantsBestView ? 0 : EDITING_PAUSE_MS);
       if (!isNewest()) return;

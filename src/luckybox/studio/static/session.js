@@ -50,6 +50,7 @@ export class Session {
   dialect = "duckdb";
   pasted = "";
   columnFilter = "";
+  formula = "";
   reporting = false;
   /** Keyboard focus belongs here after an action. */
   focusPlot = () => {};
@@ -276,8 +277,17 @@ export class Session {
 
   /** @param {State} state */
   #receive(state) {
+    const before = this.state.columns;
     const stale = this.advice && buildsOnRules(this.advice.topic) && this.advice.revision !== state.revision;
     this.update({ state, advice: stale ? null : this.advice });
+    // Undo can take a derived column away.
+    const { x, y } = this.view;
+    const names = state.columns.map(({ name }) => name);
+    const lost = before.filter(({ name }) => !names.includes(name) && (name === x || name === y));
+    if (lost.some(({ formula }) => formula)) {
+      const [first, second = null] = new Set([...names.filter((name) => name === x || name === y), ...names]);
+      this.lookAt(first, second);
+    }
     if (!this.layer) this.select(null);
     else if (this.view.within && (this.layer.locked || this.layer.hidden)) this.look({ within: null });
   }

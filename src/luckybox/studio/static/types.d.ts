@@ -34,6 +34,7 @@ export interface Column {
   name: string;
   kind: "numbers" | "dates" | "categories";
   left_out: boolean;
+  formula?: string | null;
 }
 
 /** What the search aims at. `text` also describes a goal that the form cannot set, whose name is "other". */
