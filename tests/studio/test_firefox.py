@@ -27,6 +27,7 @@ def test_drawing_in_firefox(data, path, tmp_path):
         tab.wait_for("[data-testid=plot] .edge", "≥ 6")
         tab.press("c")
         tab.wait_for("[data-testid=layer]", "says fine")
+        tab.wait_for("[data-testid=status]", "Saved")
         assert texts(path) == ["fine if a >= 6 and b >= 5"]
         tab.click("[aria-label^=Undo]")
         tab.wait_for("[data-testid=layer]", "says bad")

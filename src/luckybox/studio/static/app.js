@@ -32,9 +32,10 @@ const TABS = /** @type {const} */ ([
 /** @param {HTMLElement} root @param {Line} line */
 export async function mount(root, line) {
   render(root, h("p.starting", {}, "Opening the table…"));
+  const request = { kind: "hello" };
   let hello = null;
   while (!hello) {
-    hello = await line.send({ kind: "hello" }).catch(() => {
+    hello = await line.send(request).catch(() => {
       render(root, h("p.starting", {}, line.lostText));
       return sleep(1000);
     });

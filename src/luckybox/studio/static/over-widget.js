@@ -49,6 +49,8 @@ export function show(model, cell, css) {
 function overKernel(model, root) {
   /** @type {Map<string, (reply: unknown) => void>} */
   const waiting = new Map();
+  /** A request that is repeated keeps its id, so that a slow reply to an earlier try still counts. @type {WeakMap<object, string>} */
+  const ids = new WeakMap();
   let check = () => {};
   let gone = false;
   model.on("msg:custom", ({ id, reply, changed }) => {
@@ -68,7 +70,8 @@ function overKernel(model, root) {
     });
   return {
     send(request) {
-      const id = newId();
+      const id = ids.get(request) ?? newId();
+      ids.set(request, id);
       return new Promise((resolve, reject) => {
         waiting.set(id, (reply) => (reply ? resolve(reply) : reject()));
         setTimeout(reject, gone ? 1000 : PATIENCE_MS[QUICK.includes(request.kind) ? "quick" : "other"]);

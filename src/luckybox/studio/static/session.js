@@ -38,7 +38,7 @@ export class Session {
   /** Which of the advice's proposals is on show. */
   choice = 0;
   form = { label: 0, size: 10 };
-  /** A condition of the selected box that has no value yet, and so is not saved. @type {{ place: number, condition: Condition } | null} */
+  /** A condition of the selected box that has no value yet, and so is not saved. A new one's place is infinite. @type {{ place: number, condition: Condition } | null} */
   unfinished = null;
   /** By place in the selected box, conditions as they were before they became tests for missing. @type {Map<number, Condition>} */
   setAside = new Map();
@@ -119,6 +119,8 @@ export class Session {
     }
     this.update({ point: null, placing: edit.action === "relabel" ? null : this.placing });
     if (edit.action === "reshape") this.update({ wantsBestView: false });
+    // Any edit may move the condition that an unfinished one stands in for.
+    if (this.unfinished?.place !== Infinity) this.update({ unfinished: null });
     return this.link.edit(edit);
   }
 

@@ -76,7 +76,7 @@ function changeCondition(session, saved, place, changed) {
   const [before, earlier] = [saved.at(place), setAside.get(place)];
   const needsValue = changed?.value === null && !changed.op.endsWith("missing");
   if (needsValue && earlier?.column !== changed.column)
-    return session.update({ unfinished: { place, condition: changed } });
+    return session.update({ unfinished: { place: before ? place : Infinity, condition: changed } });
   if (!changed) setAside.clear();
   else if (before && before.value !== null && changed.value === null) setAside.set(place, before);
   const kept = needsValue && earlier ? { ...earlier, op: changed.op } : changed;
