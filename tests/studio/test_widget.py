@@ -64,6 +64,13 @@ def test_two_widgets_on_one_file_follow_it(frame, path):
     assert len(first.certificate.boxes) == 1
 
 
+def test_derived_columns_are_on_offer_and_survive_a_paste(frame):
+    widget = lb.draw(frame, "y", derive={"total": "a + b"})
+    state = paste(widget, "TOTAL > 15 AND a / b > 1")["state"]
+    assert [each["name"] for each in state["columns"] if each.get("formula")] == ["total", "a / b"]
+    assert widget.certificate.boxes[0].rows == ((frame.a + frame.b > 15) & (frame.a > frame.b)).sum()
+
+
 def test_a_drawing_is_offered_back_only_where_it_fits_and_has_seen_no_sealed_row(frame):
     frame = frame.rename(columns={"y": "offered"})
     paste(lb.draw(frame, "offered"), "a > 7")

@@ -143,11 +143,11 @@ def draw(
         time=time,
         independent=independent,
         leave_out=leave_out,
-        derive=derive,
         seal=seal,
         delta=delta,
         drop_seal=drop_seal,
     )
+    analysis = analysis.with_boxes(analysis.rules.deriving(derive, analysis.visible.table))
     return StudioWidget(Workspace(analysis, path))
 
 
