@@ -120,7 +120,6 @@ def test_every_export_refuses_derived_columns(export):
         pd.cut([0.5, 1.5, math.nan, 2.5], [0, 1, 2, 3]),
         pd.arrays.IntervalArray.from_breaks([0, 1, 2, 3]),
         pd.PeriodIndex(["2024Q1", None, "2024Q2"], freq="Q"),
-        pd.Categorical(pd.to_datetime(["2024-01-31", None, "2024-02-01"])),
         [time(2), None, time(2, 0, 0, 5)],
         pd.array([time(2), None, time(3)], pd.ArrowDtype(pa.time64("us"))),
         [1, "1", "a", None],
@@ -132,6 +131,24 @@ def test_categories_that_pandas_does_not_hold_as_text(cells):
         rules = Multibox([Box(1, [Condition("x", op, [level])])], 0)
         if isinstance(level, str):
             assert labels(rules, frame) == rules.classify(frame).tolist()
+
+
+@pytest.mark.parametrize("names", [[0, 1], [1, "0"], [0.5, 1], [("a", 1), ("b", 1)]])
+def test_pandas_names_that_are_not_text(names):
+    frame = pd.DataFrame([[1, 9], [9, 1]], columns=names)
+    first, second = map(str, frame.columns)
+    rules = Multibox([Box(1, [Condition(first, ">", 5), Condition(second, "is not missing")])], 0)
+    assert labels(rules, frame) == rules.classify(frame).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+@pytest.mark.parametrize("n_copies", [1, 100])
+def test_dates_as_categories(zone, n_copies):
+    days = pd.to_datetime(["2024-01-30", None, "2024-02-02"] * n_copies).tz_localize(zone)
+    frame = pd.DataFrame({"x": pd.Categorical(days), "start": days[0]})
+    for sql in ("x > '2024-02-01'", "x::TIMESTAMP - start > 1"):
+        rules = Multibox.from_sql(sql)
+        assert labels(rules, frame) == rules.classify(frame).tolist() == [False, False, True] * n_copies
 
 
 @pytest.mark.filterwarnings("ignore:Column 'x' has times of day")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from luckybox.errors import InputError
 from luckybox.rules import Box, Condition, Multibox
-from luckybox.rules.count_query import count_query
+from luckybox.rules.count_query import count_query, label_sql
 from luckybox.rules.python.dataframes import pandas_source, polars_source
 from luckybox.rules.rule_file import from_json, to_json
 from luckybox.rules.sql.dialects import DIALECTS
@@ -95,7 +95,7 @@ def test_markers_and_comparisons_of_unknown_kind_export(engines, how):
 @pytest.mark.parametrize("dialect", DIALECTS_RUN)
 def test_the_count_query_inlines_them(engines, dialect):
     engine = engines[dialect].load(pa.Table.from_pandas(LOANS))
-    rows = engine.rows(count_query(LOAD, "t", "age > 25", dialect, runner_up=True))
+    rows = engine.rows(count_query(LOAD, "t", label_sql("age > 25", dialect), dialect, runner_up=True))
     assert sorted((row["box"], bool(row["label"]), row["n"]) for row in rows) == [
         (0, 1, 2),
         (1, 0, 1),

@@ -108,7 +108,7 @@ def test_a_marker_is_no_label_in_the_count_query(engines, dialect):
 def test_a_marker_is_no_label_in_a_file(tmp_path, name):
     frame = pd.DataFrame({"x": [1, 2, 3], "y": [2, -999, 3]})
     (frame.to_csv if name == "in.csv" else frame.to_parquet)(tmp_path / name, index=False)
-    assert read_dataset(tmp_path / name, "y", options=READING).labels.levels == (2, 3)
+    assert read_dataset(tmp_path / name, "y", options=ReadOptions(missing=["-999"])).labels.levels == (2, 3)
 
 
 def test_text_that_the_rules_name_is_a_value():

@@ -1,6 +1,7 @@
 import operator
 import pickle
 from datetime import UTC, date, datetime, timedelta, timezone
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -135,3 +136,16 @@ def test_size_and_text():
     ]
     assert "<p>" not in rules._repr_html_()
     assert pickle.loads(pickle.dumps(rules)) == rules
+
+
+@pytest.mark.parametrize("text", ["\U0001fa77", "\U000e0080", "\\U0001fa77", "é😀\n\xa0"])
+def test_the_digest_spells_a_character_whether_or_not_python_knows_it(text):
+    """U+1FA77 came with Python 3.12, and U+E0080 is in none yet."""
+    rules = Multibox([Box(text, [Condition("x", "in", [text])])])
+    spelt = f"'{text}'" if len(text) == 1 else repr(text)
+    listed = f'"({spelt},)"' if len(text) == 1 else repr(str((text,)))
+    meaning = f"[[({spelt}, [('x', 'in', {listed}, False)])], None, None]"
+    assert rules.digest == sha256(meaning.encode()).hexdigest()[:16]
+    released = repr([[(text, [("x", "in", str((text,)), False)])], None, None])
+    assert rules.has_digest(sha256(released.encode()).hexdigest()[:16])
+    assert not rules.has_digest(Multibox().digest)

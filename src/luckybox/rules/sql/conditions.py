@@ -18,7 +18,7 @@ from luckybox.rules.sql.operands import (
     number,
 )
 from luckybox.rules.sql.unions import Union, all_of, any_of, complement
-from luckybox.table import position
+from luckybox.table import Level, position
 from luckybox.table.expressions import bare
 
 _EDGES: dict[type, Op] = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -165,6 +165,9 @@ class Predicates:
             )
         if subject.wrapped and op not in ("in", "not in") and isinstance(value, str) and not subject.dated:
             raise inexpressible(node, "this is compared as text, so write a number without quotes")
+        texts = {isinstance(each, str) for each in (value, subject.if_missing) if isinstance(each, Level)}
+        if len(texts) > 1:
+            raise inexpressible(node, "write it and COALESCE's value both with quotes, or both without")
         if not subject.wrapped:
             self.columns.note_test(subject.column, op, value, bare(node))
 
@@ -180,10 +183,6 @@ class Predicates:
         if spelt_as_dates or subject.dated or any(isinstance(value, datetime) for value in values):
             moments = sorted({moment(value, items[0]) for value in values}, key=position)
             return _at_moments(subject, moments, truth, left)
-        if subject.if_missing is not None and isinstance(subject.if_missing, str) != isinstance(
-            values[0], str
-        ):
-            raise inexpressible(left, "write both values with quotes, or both without")
         or_missing = subject.if_missing is not None and (subject.if_missing in values) == truth
         return [(Condition(subject.column, "in" if truth else "not in", values, or_missing),)]
 
