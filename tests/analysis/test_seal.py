@@ -135,7 +135,7 @@ def test_the_latest_rows_of_a_series_are_bounded_by_blocks():
         analysis = Analysis.of_frame(X.assign(y=y, t=np.arange(2000)), "y", time="t")
         rules = Multibox([Box(True, [Condition("x0", ">", 0)])], False)
         opened = analysis.with_boxes(rules).open_seal().sealed_certificate
-        assert "stretch of" in opened.unit
+        assert opened.unit.startswith("stretch of")
         broken += opened.is_real or opened.error_upper < 0.5 or opened.boxes[0].precision_lower > 0.5
     assert broken <= 1
 

@@ -29,7 +29,7 @@ _PROBES, _NEIGHBOURS = 48, 12
 
 
 class Copies:
-    """Looks for rows that are equal on all that describes them, and then on all but their time stamps."""
+    """Looks for rows that are equal on all that describes them."""
 
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
@@ -59,7 +59,7 @@ class Copies:
 
     @cached_property
     def _ways(self) -> list[tuple[list[str], Units]]:
-        """The columns to compare, finest first, and the units that they stand for. The coarser way leads."""
+        """The columns to compare, finest first, and their units: without any time stamps, and then with."""
         survey = self._survey
         stamps = {name for name in survey.glanced if _is_stamp(survey[name])}
         ways = []
@@ -165,6 +165,8 @@ def _is_stamp(coded: Coded) -> bool:
 
 def made_up_rows(survey: Survey) -> Doubt | None:
     """SMOTE puts each new row on the line between two rows of its class. Which two is lost."""
+    if survey.n_rows > 16 * len(survey):  # so thin a sample seldom holds two rows of one line
+        return None
     columns = [survey[name] for name in survey.glanced if 2 * len(survey[name].sizes) > len(survey)]
     numbers = [each.column.values for each in columns if not isinstance(each.column, Categories)]
     numbers = [values for values in numbers if np.isfinite(values).all()][:16]

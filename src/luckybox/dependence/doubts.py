@@ -10,7 +10,7 @@ from luckybox.dependence.copies import Copies, made_up_rows
 from luckybox.dependence.entities import Entities
 from luckybox.dependence.series import STRETCH_ROWS, Series
 from luckybox.dependence.survey import Indices, Survey, some_rows, survey_size
-from luckybox.dependence.units import Doubt, Units
+from luckybox.dependence.units import Doubt, FoundGroups, Units
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.cover import Bitsets
 from luckybox.table import Dataset
@@ -36,6 +36,8 @@ class Dependence:
     @cached_property
     def units(self) -> Units | None:
         """What goes whole to one side when the rows are split. It depends on no list."""
+        if isinstance(self._data.groups, FoundGroups):
+            return self._data.groups.units
         if self._data.groups is not None:
             return Units("group", (self._data.groups.name,))
         found = [doubt.units for doubt in self.general if doubt.units]
@@ -100,9 +102,9 @@ class Dependence:
         if self._stretch is not None:
             scales.append((self._stretch, 1.0))
         elif data.n_rows == self._n_rows:
-            scales.append((data if data.n_rows <= STRETCH_ROWS else data.take(_earliest(data)), 1.0))
+            scales.append((some_rows(data, _earliest(data), names), 1.0))
         if not scales or self._n_rows > STRETCH_ROWS:
-            scales.append((data.take(survey.rows), self._n_rows / len(survey)))
+            scales.append((some_rows(data, survey.rows, names), self._n_rows / len(survey)))
         shared = next((doubt.units for doubt in self._shared if doubt.units), None)
         return [_series(rows, names, step, self._n_rows, shared) for rows, step in scales]
 
@@ -143,7 +145,7 @@ def _series(rows: Dataset, names: list[str], step: float, n_rows: int, shared: U
 
 
 def _earliest(data: Dataset) -> Indices | slice:
-    if data.times is None:
+    if data.times is None or data.n_rows <= STRETCH_ROWS:
         return slice(STRETCH_ROWS)
     return np.sort(np.argpartition(data.times.values, STRETCH_ROWS)[:STRETCH_ROWS])
 

@@ -198,15 +198,15 @@ class Entities:
             others.append(
                 order[np.where(places + run < len(order), places + run, np.maximum(places - run, 0))]
             )
-        likeness = {}
-        for other in survey.glanced:
-            if other != name:
-                gaps = survey[other].gaps
-                apart = [gaps(rows, each) for each in others]
-                gain = min(apart, key=np.sum) - gaps(rows, twin)
-                is_sure = gain.sum() > _DEVIATIONS * np.sqrt((gain**2).sum())
-                likeness[other] = float(gain.sum() / apart[0].sum()) if is_sure else 0.0
-        return likeness
+        apart = [survey.gaps(rows, each) for each in others]
+        is_next_nearer = apart[-1].sum(axis=0) < apart[0].sum(axis=0)
+        gains = np.where(is_next_nearer, apart[-1], apart[0]) - survey.gaps(rows, twin)
+        gained, total = gains.sum(axis=0), apart[0].sum(axis=0)
+        is_sure = gained > _DEVIATIONS * np.sqrt((gains * gains).sum(axis=0))
+        shares = np.divide(gained, total, out=np.zeros_like(total), where=is_sure)
+        return {
+            other: float(share) for other, share in zip(survey.glanced, shares, strict=True) if other != name
+        }
 
     def _is_covered(self, fine: _Suspect, coarser: list[_Suspect]) -> bool:
         codes = self._survey[fine.name].codes

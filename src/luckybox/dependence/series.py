@@ -69,7 +69,7 @@ class Series:
 
     def _column_persists(self, name: str) -> bool:
         """Whether neighbours are alike in it, beyond what their labels and any sorting explain."""
-        if name not in self._data.table:  # a derived column persists if those that it is made from do
+        if name not in self._data.table:  # derived, or of a wide table: judge by the others
             return any(map(self._column_persists, self._names))
         if name not in self._persists:
             coded = self._column(name)

@@ -53,14 +53,14 @@ class Coded:
         return cls(column, codes, sizes)
 
     @cached_property
-    def _ranks(self) -> NDArray[np.float64]:
+    def ranks(self) -> NDArray[np.float64]:
         return (self.sizes.cumsum() - self.sizes / 2)[self.codes] / len(self.codes)
 
     def gaps(self, rows: Indices, others: Indices) -> NDArray[np.float64]:
         """How unlike each of `rows` is to its other: the squared gap in rank, or 1 for a category."""
         if isinstance(self.column, Categories):
             return (self.codes[rows] != self.codes[others]).astype(np.float64)
-        return (self._ranks[rows] - self._ranks[others]) ** 2
+        return (self.ranks[rows] - self.ranks[others]) ** 2
 
 
 class Survey:
@@ -91,6 +91,18 @@ class Survey:
         spread = self.described[:: max(1, -(-len(self.described) // MOST_COLUMNS))]
         return [name for name in spread if len(self[name].sizes) > 1]
 
+    def gaps(self, rows: Indices, others: Indices) -> NDArray[np.float32]:
+        """`Coded.gaps` of all the `glanced` columns at once, a column for each."""
+        ranks, is_category = self._ranks
+        steps = ranks[rows] - ranks[others]
+        return np.where(is_category, steps != 0, steps * steps)
+
+    @cached_property
+    def _ranks(self) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        columns = [self[name] for name in self.glanced]
+        ranks = np.array([each.ranks for each in columns], dtype=np.float32).reshape(-1, len(self))
+        return ranks.T.copy(), np.array([isinstance(each.column, Categories) for each in columns], dtype=bool)
+
     @cached_property
     def possible_ids(self) -> list[str]:
         glanced, table = set(self.glanced), self.whole.table
@@ -100,9 +112,9 @@ class Survey:
             if column.name in glanced
             or column.name in self.whole.left_out
             or ID_NAME.search(column.name)
-            or (isinstance(column, Categories) and len(column.levels) > 2)
+            or (isinstance(column, Categories) and len(column.levels) >= 10)
         ]
 
 
-def some_rows(data: Dataset, rows: Indices, names: list[str]) -> Dataset:
+def some_rows(data: Dataset, rows: Indices | slice, names: list[str]) -> Dataset:
     return replace(data, table=Table((data.table[name] for name in names), data.n_rows)).take(rows)

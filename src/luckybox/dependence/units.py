@@ -41,11 +41,11 @@ class Units:
             return as_they_appear(data.groups.codes)
         return as_they_appear(row_hashes(data.table.select(self.columns), data.n_rows))
 
-    def as_groups(self, data: Dataset) -> Categories:
+    def as_groups(self, data: Dataset) -> "FoundGroups":
         """The units as if the user had named them."""
         numbers = self.number(data)
         name = self.columns[0] if self.kind in ("group", "entity") else self.name
-        return Categories(name, numbers.astype(np.int32), tuple(range(numbers.max(initial=-1) + 1)))
+        return FoundGroups(name, numbers.astype(np.int32), tuple(range(numbers.max(initial=-1) + 1)), self)
 
     def _ranks(self, data: Dataset) -> NDArray[np.intp]:
         """How many rows come before each. Undated rows come last."""
@@ -54,6 +54,13 @@ class Units:
         if data.times is None:
             raise InputError(f"These rules count along {self.columns[0]!r}; name that column with --time.")
         return np.searchsorted(np.sort(data.times.values), data.times.values)
+
+
+@dataclass(frozen=True, eq=False)
+class FoundGroups(Categories):
+    """`Dataset.groups` for some rows of a table, from units that were found on all of it."""
+
+    units: Units
 
 
 @dataclass(frozen=True)
