@@ -76,9 +76,18 @@ def test_a_name_alone_is_no_evidence():
 
 def test_copies_count_only_for_the_box_that_rests_on_them():
     X, y = make("one rare copy")
-    value = X.x0.mode()[0]
+    value = round(X.x0.mode()[0], 3)
     around = Multibox(
-        [Box(True, [Condition("x0", ">", value - 0.002), Condition("x0", "<", value + 0.002)])], False
+        [
+            Box(
+                True,
+                [
+                    Condition("x0", ">", round(value - 0.002, 3)),
+                    Condition("x0", "<", round(value + 0.002, 3)),
+                ],
+            )
+        ],
+        False,
     )
     certificate = certify(around, X, y)
     assert (certificate.is_real, certificate.unit) == (False, "distinct row")
@@ -115,7 +124,9 @@ def test_a_sample_and_a_stretch_tell_what_the_whole_table_does():
     whole = Dependence(data).general
     assert whole[0].units.kind == "blocks"
     assert Dependence(sample, 30_000, stretch).general == whole
-    assert series_doubts(Multibox([Box(True, [Condition("x0", ">", 0)])]), stretch, 30_000)[0].units.length >= 30
+    assert (
+        series_doubts(Multibox([Box(True, [Condition("x0", ">", 0)])]), stretch, 30_000)[0].units.length >= 30
+    )
 
 
 def test_units_are_numbered_as_they_first_appear():

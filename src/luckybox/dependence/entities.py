@@ -165,7 +165,7 @@ class Entities:
     def _is_id(self, column: Column) -> bool:
         survey = self._survey
         if isinstance(column, Categories):
-            n_values = np.count_nonzero(column.counts)
+            n_values = int(np.count_nonzero(column.counts))
             if ID_NAME.search(column.name) or are_addresses(column.levels):
                 return n_values >= _SEVERAL_VALUES
             share = survey.whole.n_rows / survey.n_rows

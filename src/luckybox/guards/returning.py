@@ -65,7 +65,7 @@ class Visitors(Stored):
 def _may_be_id(column: Column) -> bool:
     """Text or whole numbers, with many values."""
     if isinstance(column, Categories):
-        n_values = np.count_nonzero(column.counts)
+        n_values = int(np.count_nonzero(column.counts))
     elif (column.values > np.floor(column.values)).any() or column.holds == "dates":
         return False
     else:
@@ -77,7 +77,7 @@ def _may_be_id(column: Column) -> bool:
 def _hashes(column: Column) -> Hashes:
     if isinstance(column, Categories):
         column = replace(column, levels=tuple(map(whole, column.levels)))
-    return row_hashes([by_value(column)], len(column)) >> 1
+    return row_hashes([by_value(column)], len(column)) >> np.uint64(1)
 
 
 def _err_together(rows: Hashes) -> bool:
@@ -86,5 +86,5 @@ def _err_together(rows: Hashes) -> bool:
         return False
     ids = as_they_appear(rows >> 1)
     sizes = np.bincount(ids)
-    twins = sizes @ (sizes - 1) / len(rows)
+    twins = float(sizes @ (sizes - 1)) / len(rows)
     return label_excess(ids, (rows & 1).astype(np.intp)) >= max(TOLERATED_TWINS, twins / 10)

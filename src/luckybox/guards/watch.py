@@ -198,8 +198,12 @@ def _play(state: _State, rules: Multibox, data: Dataset) -> tuple[str | None, in
     """Settle the bets on a batch of new rows. Returns its unit, and how many rows were of returning ones."""
     regions = rules.decide(data.table).astype(np.intp) % len(state.claims)
     said = [*(box.label for box in rules.boxes), rules.default]
+    codes = data.labels.code_of
     is_answered = np.array([label is not None for label in said])[regions]
-    is_right = np.array([data.labels.code_of.get(label, -1) for label in said])[regions] == data.labels.codes
+    is_right = (
+        np.array([-1 if label is None else codes.get(label, -1) for label in said])[regions]
+        == data.labels.codes
+    )
 
     def sums(weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """For each claim, the weight of its rows and of those that it gets right."""
@@ -207,7 +211,7 @@ def _play(state: _State, rules: Multibox, data: Dataset) -> tuple[str | None, in
             [np.bincount(regions, weights * each, len(state.claims)) for each in (is_answered, is_right)]
         )
         both[:, -1] = both.sum(axis=1)
-        return both.T
+        return both.T.astype(np.float64)
 
     units, is_returning = state.visitors.add(data, is_answered & ~is_right)
     numbers = units.number(data) if units else np.arange(data.n_rows)
@@ -226,7 +230,7 @@ def _play(state: _State, rules: Multibox, data: Dataset) -> tuple[str | None, in
         if bet.fall is None and rows and wealth >= goal:
             bet.fall = Fall(batch=batch, rows=int(rows), right=int(right))
     state.n_rows += data.n_rows
-    return units and units.name, int(is_returning.sum())
+    return units.name if units else None, int(is_returning.sum())
 
 
 def _load(rules: Multibox, path: str | os.PathLike[str], delta: float) -> _State:
