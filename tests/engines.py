@@ -148,7 +148,8 @@ class _MariaDBConnection:
         self.cursor = cursor
 
     def execute(self, query):
-        self.cursor.execute(query.replace("utf8mb4_0900_bin", "utf8mb4_nopad_bin"))  # its name for the same
+        # It has another name for the collation, and no offsets. In a UTC session, this one changes nothing.
+        self.cursor.execute(query.replace("utf8mb4_0900_bin", "utf8mb4_nopad_bin").replace("+00:00'", "'"))
         return self.cursor
 
 
