@@ -67,6 +67,14 @@ def test_an_entity_is_found_under_any_name_or_type():
         assert Dependence(data).units == Units("entity", ("z",))
 
 
+def test_a_box_of_values_that_fix_another_column_is_qualified():
+    X, y = worlds.entities(np.random.default_rng(0), "driver", 16, 100, "d{}".format, noise=0.1)
+    X.iloc[:, 1:8] = np.random.default_rng(1).normal(size=(1600, 7))
+    rules = Multibox([Box(True, [Condition("driver", "in", sorted(set(X.driver[y])))])], False)
+    assert "--group driver" in certify(rules, X, y).cures[0]
+    assert not certify(rules, X.drop(columns="x0"), y).doubts
+
+
 def test_a_name_alone_is_no_evidence():
     random = np.random.default_rng(0)
     X, y = worlds.signal(random)

@@ -118,7 +118,9 @@ class Entities:
                 continue
             coded = self._survey[each.name]
             if each.name in tested:  # a fine category, or a list of IDs learnt by heart
-                may_be_behind = isinstance(coded.column, Categories) and each.n_values >= _MANY_VALUES
+                fixes_a_column = max(each.likeness.values(), default=0) >= 0.9
+                is_text = isinstance(coded.column, Categories)
+                may_be_behind = is_text and (fixes_a_column or each.n_values >= _MANY_VALUES)
             else:
                 least = 0.3 if each.n_values >= _MANY_VALUES else 0.9
                 marks_most = each.typical_likeness >= 0.1
