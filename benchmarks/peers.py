@@ -88,9 +88,9 @@ def in_form(form: str, train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, An
     return np.ascontiguousarray(cells[: len(train)]), np.ascontiguousarray(cells[len(train) :])
 
 
-def ours(size: int, threads: int = 1) -> Learner:
+def ours(size: int, threads: int = 1, seed: int = 0) -> Learner:
     def fit(X: Any, y: np.ndarray) -> tuple[Predict, int]:
-        model = lb.MultiboxClassifier(size, n_jobs=threads).fit(X, y)
+        model = lb.MultiboxClassifier(size, n_jobs=threads, random_state=seed).fit(X, y)
         return model.predict, model.multibox_.n_conditions
 
     return Learner("luckybox", f"at most {size}", fit, "frame")
@@ -124,6 +124,19 @@ def contree(depth: int) -> Learner:
         return model.predict, model.get_num_branching_nodes()
 
     return Learner("ConTree", f"optimal depth {depth}", fit)
+
+
+def lickety_split(leaf_cost: float, depth: int = 5) -> Learner:
+    """With its own binarizer, which is part of its time. It keeps a leaf that gains `leaf_cost` of the rows."""
+    from licketysplit import LicketySPLITClassifier, ThresholdGuessBinarizer
+
+    def fit(X: Any, y: np.ndarray) -> tuple[Predict, int]:
+        binarizer = ThresholdGuessBinarizer(n_estimators=40, max_depth=2, column_elimination=False).fit(X, y)
+        model = LicketySPLITClassifier(lambda_leaf=leaf_cost, depth_budget=depth)
+        model.fit(binarizer.transform(X), y)
+        return lambda X: model.predict(binarizer.transform(X)), len(model.leaf_paths()) - 1
+
+    return Learner("LicketySPLIT", f"{leaf_cost} a leaf", fit)
 
 
 def ripper(size: int) -> Learner:

@@ -263,3 +263,36 @@ def test_progress_rises_and_can_stop_the_search():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         search.fit(naive.small_table(0), **setting)
+
+
+def test_kept_boxes_keep_every_row_that_they_decide():
+    X, y, _ = naive.planted(3000)
+    keep = Multibox.from_sql("CASE WHEN x3 > 0.5 THEN 0 ELSE 0 END")  # wrong on many of its rows
+    rules = search.fit(as_dataset(X, y), keep=keep)
+    assert len(rules.boxes) > 1
+    assert ((rules.decide(X) == len(rules.boxes) - 1) == (keep.decide(X) == 0)).all()
+
+
+@pytest.mark.parametrize("last_low", [2, 3, 5, 7])
+def test_an_edge_gives_the_same_answers_on_a_float32_copy(last_low):
+    tenths = np.random.default_rng(0).integers(0, 10, (500, 1))
+    rules = search.fit(as_dataset(tenths / 10, tenths[:, 0] > last_low))
+    assert (rules.classify((tenths / 10).astype(np.float32)) == (tenths[:, 0] > last_low)).all()
+
+
+def test_few_fits_of_one_faint_edge_among_noise_have_a_junk_condition():
+    columns = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = random.random((720, 10))
+        y = random.random(720) < np.where(X[:, 0] > 0.5, 0.65, 0.3)
+        columns.append(search.fit(as_dataset(X, y), n_jobs=1).columns)
+    assert all("x0" in each for each in columns)
+    assert sum(len(each) > 1 for each in columns) <= 3
+
+
+def test_columns_that_matter_only_together_are_not_taken_for_junk():
+    random = np.random.default_rng(0)
+    X = random.random((720, 10))
+    y = (X[:, 2] > 0.5) ^ (X[:, 7] > 0.5) ^ (random.random(720) < 0.15)
+    assert sorted(search.fit(as_dataset(X, y)).columns) == ["x2", "x7"]

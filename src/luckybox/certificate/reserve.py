@@ -35,7 +35,7 @@ FEWEST_UNITS = 60
 """Of fewer, so few would be left that they could show nothing."""
 
 _REMEMBERED = 4
-_AUTOMATIC_SHARE = 1 / 3
+_AUTOMATIC_SHARE = 0.28
 _FIRST_RUNG, _ENOUGH_OF_A_CLASS = 1 << 15, 1 << 12
 
 

@@ -13,12 +13,13 @@ from luckybox.errors import InputError
 from luckybox.goals import Accuracy, Goal, Payoffs, confusion
 from luckybox.rules import Multibox
 from luckybox.search import walk
-from luckybox.search.binning import bin_sample, cuts_by_name
+from luckybox.search.binning import Bins, bin_sample, cuts_by_name
 from luckybox.search.encoding import Encoding, decode, encode, real_rows, smoothed
 from luckybox.search.jit import Progress, count_threads, stage
 from luckybox.search.multistart import Schedule, ScoredPlan, empty_plans, promising_columns, run_walks
 from luckybox.search.polishing import Polisher, edge_prices, needed_columns, prune
 from luckybox.search.sampling import SearchSample, draw_sample
+from luckybox.search.vetting import doubtful_columns, vet
 from luckybox.search.views import rank_views
 from luckybox.search.walk import ANSWER, Terms
 from luckybox.table import Dataset, Table, as_dataset
@@ -133,6 +134,8 @@ class _Problem:
     """The gain that hangs on a typical row which is hard to get right."""
     sample: SearchSample
     smoothed: bool
+    bins: Bins
+    """Those of the real rows."""
 
     def luck(self, merit: float) -> float:
         """The scale of what chance adds to the gain of a list with this merit."""
@@ -187,6 +190,11 @@ class ListSearch:
         may_smooth = self.cautious and self.keep is None and not self.payoffs.constrained
         return self._prepare(table, _SAMPLE_ROWS, _CUTS * self._fineness, may_smooth)
 
+    @cached_property
+    def _doubtful(self) -> frozenset[str]:
+        problem = self._problem
+        return doubtful_columns(problem.encoding.binnings, problem.bins, problem.sample.classes)
+
     def _prepare(self, table: Table, n_rows: int, n_cuts: int, may_smooth: bool) -> _Problem:
         sample = draw_sample(replace(self.data, table=table), n_rows, self.seed)
         binnings, bins = bin_sample(table, sample, n_cuts, self.threads)
@@ -199,7 +207,7 @@ class ListSearch:
         hard = stakes[sample.classes != np.bincount(sample.classes).argmax()]
         hard_stake = float((hard**2).sum() / hard.sum()) if hard.any() else float(stakes.max()) or 1.0
         encoding = encode(rows, binnings, self.payoffs.labels)
-        return _Problem(encoding, real.perfect + hard_stake, hard_stake, sample, smooth)
+        return _Problem(encoding, real.perfect + hard_stake, hard_stake, sample, smooth, bins)
 
     def _schedule(self, problem: _Problem, n_conditions: int) -> Schedule:
         if problem.sample.share < _LARGE_TABLE_SHARE:
@@ -256,9 +264,11 @@ class ListSearch:
             # A condition that paid on synthetic rows, or before its neighbours moved, may be idle now.
             plain = replace(rules, derived=None)
             pruned = prune(plain, sample, self.payoffs, locked, lambda box: charge * box.n_conditions)
+            if problem.smoothed:
+                pruned = vet(pruned, sample, self.payoffs, self._doubtful, luck)
             if pruned.boxes == rules.boxes:
                 return rules, slack
-            rules = replace(rules, boxes=pruned.boxes)
+            rules = replace(rules, boxes=pruned.boxes, default=pruned.default)
 
 
 def warm_up() -> None:

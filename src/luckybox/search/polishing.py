@@ -231,9 +231,16 @@ def prune(
         slack -= slacks[0]
         return None
 
+    return revise_whole_boxes(rules, data, payoffs, locked, prune_box)
+
+
+def revise_whole_boxes(
+    rules: Multibox, data: Dataset, payoffs: Payoffs, locked: Collection[int], revise: Revision
+) -> Multibox:
+    """Revise each box that is not locked, showing it every row whose answer it could change."""
     data = needed_columns(rules, data, payoffs.value)
     anywhere = cover.inside([replace(box, conditions=[]) for box in rules.boxes], data.table)
-    return _revise_boxes(rules, data, payoffs, locked, prune_box, anywhere)
+    return _revise_boxes(rules, data, payoffs, locked, revise, anywhere)
 
 
 def _simpler(box: Box) -> Iterator[Box]:
