@@ -231,12 +231,16 @@ def everything_tried(analysis, random):
         left_out = [name for name in analysis.visible.table.names[1:] if random.random() < 0.4]
         options = {"seed": int(random.integers(1000)), "max_conditions": int(random.integers(1, 7))}
         goal = goals[random.integers(len(goals))]
-        rules = analysis.leaving_out(left_out).fit(goal, reserve=0.5, cautious=False, n_jobs=1, **options).rules
+        rules = (
+            analysis.leaving_out(left_out).fit(goal, reserve=0.5, cautious=False, n_jobs=1, **options).rules
+        )
         tried.append(rules)
         if rules.boxes:
             *others, top = rules.boxes
             moved = replace(top.conditions[0], value=round(random.random(), 1))
-            tried.append(replace(rules, boxes=[*others, replace(top, conditions=[moved, *top.conditions[1:]])]))
+            tried.append(
+                replace(rules, boxes=[*others, replace(top, conditions=[moved, *top.conditions[1:]])])
+            )
     return tried
 
 

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from luckybox import search
 from luckybox.analysis import Analysis
 from luckybox.errors import InputError
+from luckybox.estimators.pipelines import pipeline_doubts
 from luckybox.goals import answer_codes
 from luckybox.table import Column, Dataset, Level, Table, as_dataset, as_table
 from luckybox.table.frames import column_names, require_same_order
@@ -100,7 +101,8 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         y = _checked_labels(y)
         data = as_dataset(X, y, sample_weight=sample_weight, groups=groups, independent=independent)
         _check_classes(data)
-        data, goal = screen(data), self._goal()
+        self._doubts = pipeline_doubts()
+        data, goal = screen(replace(data, doubts=self._doubts)), self._goal()
         limits: dict[str, Any] = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
         analysis = Analysis.begin(data, delta=self.delta).fit(
             goal, reserve=self.reserve, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs

@@ -42,12 +42,12 @@ def doubtful_columns(binnings: Binnings, bins: Bins, classes: NDArray[np.int32])
     explained = (len(classes) - known.shape[1]) * float(((offered.T @ left) ** 2).sum())
     if _is_surprising(explained, offered.shape[1] * left.shape[1], _LEVEL):
         return frozenset()
-    return frozenset(binning.column.name for binning, doubted in zip(binnings, is_weak, strict=True) if doubted)
+    return frozenset(
+        binning.column.name for binning, doubted in zip(binnings, is_weak, strict=True) if doubted
+    )
 
 
-def vet(
-    rules: Multibox, data: Dataset, payoffs: Payoffs, doubtful: Collection[str], luck: float
-) -> Multibox:
+def vet(rules: Multibox, data: Dataset, payoffs: Payoffs, doubtful: Collection[str], luck: float) -> Multibox:
     """`rules` without the conditions on `doubtful` columns that luck could explain, and the boxes they made.
 
     `luck` is the scale of what chance adds to a gain.
@@ -64,7 +64,9 @@ def vet(
             near = np.all(others, axis=0) if others else slice(None)
             return _standard_errors(own[near], stakes[0, near])
 
-        while suspects := {each: evidence(place) for place, each in enumerate(passing) if each.column in doubtful}:
+        while suspects := {
+            each: evidence(place) for place, each in enumerate(passing) if each.column in doubtful
+        }:
             weakest = min(suspects, key=suspects.__getitem__)
             if suspects[weakest] >= needed:
                 break
