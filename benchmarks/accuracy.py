@@ -61,7 +61,7 @@ def report(runs: pd.DataFrame, plot: Path | None) -> None:
 
 
 def _folds(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, np.ndarray, np.ndarray]]:
-    """A random fold is independent draws from its table. In the file's order, some would look like a series."""
+    """A random fold is independent draws from its table. In file order, some look like a series."""
     for path in sorted(folder.glob("*.csv*")):
         name, X = path.name.split(".")[0], pd.read_csv(path)
         print(name, file=sys.stderr, flush=True)

@@ -127,7 +127,7 @@ def contree(depth: int) -> Learner:
 
 
 def lickety_split(leaf_cost: float, depth: int = 5) -> Learner:
-    """With its own binarizer, which is part of its time. It keeps a leaf that gains `leaf_cost` of the rows."""
+    """With its own binarizer, which is part of its time. A leaf must gain `leaf_cost` of the rows."""
     from licketysplit import LicketySPLITClassifier, ThresholdGuessBinarizer
 
     def fit(X: Any, y: np.ndarray) -> tuple[Predict, int]:

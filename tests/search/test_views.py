@@ -96,8 +96,8 @@ def test_mistakes_are_named(settings, message):
 
 def test_distinct_views_show_each_box_once_and_none_for_the_default():
     X = np.random.default_rng(0).random((2000, 8))
-    y, rules = (X[:, 0] > 0.7) | ((X[:, 1] > 0.6) & (X[:, 2] > 0.6)), lb.Multibox(default=False)
-    views = lb.rank_views(X, y, missed_by=rules, top=5, distinct=True)
+    y, rules = (X[:, 0] > 0.7) | ((X[:, 1] > 0.6) & (X[:, 2] > 0.6)), Multibox(default=False)
+    views = rank_views(X, y, missed_by=rules, top=5, distinct=True)
     assert [view.x == "x0" for view in views].count(True) == 1
     assert ("x1", "x2") in [(view.x, view.y) for view in views]
     assert all(view.label is True for view in views)

@@ -1,6 +1,6 @@
 """One analysis, one answer: the rows, the rules, the goal and the seal, and all that is done with them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -76,6 +76,7 @@ class Analysis:
         delta: float = 0.05,
         drop_seal: bool = False,
         leave_out: Iterable[str] = (),
+        derive: Mapping[str, str] | Sequence[str] | None = None,
         **roles: Any,
     ) -> "Analysis":
         """`begin`, on a dataframe or an array. `roles` are `group`, `time` and `independent`."""
@@ -84,7 +85,7 @@ class Analysis:
         )
         return Analysis.begin(
             HeldRows.of_frame(frame, request, rules or Multibox()), rules, seal, delta, drop_seal
-        )
+        ).deriving(derive)
 
     @staticmethod
     def fresh(
@@ -158,6 +159,12 @@ class Analysis:
                 "Put the earlier file back, or start again."
             )
         return replace(self, rules=rules, remarks=())
+
+    def deriving(self, definitions: Mapping[str, str] | Sequence[str] | None) -> "Analysis":
+        """With computed columns on offer, given by name or as "NAME = EXPRESSION"."""
+        if not definitions:
+            return self
+        return replace(self, rules=self.rules.deriving(definitions, self.visible.table))
 
     def leaving_out(self, names: Collection[str]) -> "Analysis":
         return self._with_origin(left_out=tuple(sorted(names)))

@@ -11,6 +11,7 @@ import numpy as np
 from luckybox import search
 from luckybox.certificate.reserve import Reserve, checksum
 from luckybox.certificate.settings import N_SEEDS, Settings, Task
+from luckybox.dependence.units import Units
 from luckybox.errors import InputError
 from luckybox.goals import Accuracy, BalancedAccuracy, Goal, Recall
 from luckybox.guards.seal import closed_seal
@@ -118,7 +119,9 @@ class _Reading:
         whole = counted and Reserve(counted)
         if not whole or not (split := whole.split(share, sample)):
             return everything("the table is too large to need one")
-        read, n_left_out = _read_alone(_searchable(analysis, whole.data, columns), ~whole.unread(split))
+        read, n_left_out = _read_alone(
+            _searchable(analysis, whole.data, columns), ~whole.unread(split), whole.units
+        )
         if not _shows_enough(read, asked.goal):
             return everything("the other rows lack a class")
 
@@ -132,7 +135,7 @@ class _Reading:
             units=whole.units,
             n_columns=n_columns,
             n_left_out=n_left_out + n_columns - n_names,
-            derived_bits=rules.derived.bits if rules.derived else None,
+            derived_bits=rules.derived.bits_among(len(whole.data.table.names)) if rules.derived else None,
             kept_bits=_kept_bits(whole, split, kept, task),
         )
         bits = settings.bits(read)
@@ -196,7 +199,7 @@ def _searchable(analysis: "Analysis", data: Dataset, columns: Collection[str] | 
     return data
 
 
-def _read_alone(data: Dataset, is_read: np.ndarray) -> tuple[Dataset, int]:
+def _read_alone(data: Dataset, is_read: np.ndarray, units: Units | None) -> tuple[Dataset, int]:
     """The rows read, with no trace of the others; and how many columns they give no reason to leave out.
 
     Columns are ordered by what they hold, so that neither their places nor their names steer the search.
@@ -209,7 +212,8 @@ def _read_alone(data: Dataset, is_read: np.ndarray) -> tuple[Dataset, int]:
     weights = None if data.weights is None else data.weights[rows]
     read = Dataset(Table(columns, len(rows)), _own_levels(data.labels.take(rows)), weights)
     useless = frozenset[str]().union(*useless_columns(read).values())
-    group = {data.groups.name} if data.groups else set()  # the units pay for naming it
+    # The search would learn such a column by heart. The units pay for naming it.
+    group = set(units.columns[:1]) if units and units.kind in ("group", "entity") else set()
     chosen = (data.left_out - useless - group).intersection(data.table.names)
     return replace(read, left_out=data.left_out | useless | group), len(chosen)
 

@@ -31,11 +31,11 @@ from luckybox.table.shuffle import first_rows
 
 Flags = NDArray[np.bool_]
 
-FEWEST_UNITS = 60
+FEWEST_ROWS, FEWEST_UNITS = 60, 20
 """Of fewer, so few would be left that they could show nothing."""
 
 _REMEMBERED = 4
-_AUTOMATIC_SHARE = 0.28
+_SHARE_OF_FEW, _SHARE_OF_MANY, _ROWS_WORTH_READING = 0.28, 0.48, 6000
 _FIRST_RUNG, _ENOUGH_OF_A_CLASS = 1 << 15, 1 << 12
 
 
@@ -77,10 +77,12 @@ class Reserve:
         if share == 0 or n_rows > code.MOST_SHUFFLED:
             return None
         n_units = n_rows if self._numbers is None else int(self._numbers.max()) + 1
-        if share is None and n_units < FEWEST_UNITS:
+        if share is None and (n_rows < FEWEST_ROWS or n_units < FEWEST_UNITS):
             return None
         drawn = n_units if sample is None else min(n_units, ceil(sample * n_units / n_rows))
-        most = min(drawn, n_units - ceil(n_units * (_AUTOMATIC_SHARE if share is None else share)))
+        # Past some thousands of rows a list gains less from another than its bound does.
+        automatic = min(max(1 - _ROWS_WORTH_READING / n_rows, _SHARE_OF_FEW), _SHARE_OF_MANY)
+        most = min(drawn, n_units - ceil(n_units * (automatic if share is None else share)))
         if most < 1:
             raise InputError(f"A reserve of {share} leaves the search no rows; give a smaller share.")
         # Whether to go on depends only on the rows read so far, so the rung reached costs nothing.

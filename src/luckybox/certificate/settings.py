@@ -134,7 +134,7 @@ def _units_bits(units: Units, n_columns: int) -> float:
         return 3 + decimal_bits(float(units.length)) + (1 + log2(n_columns) if units.columns else 1)
     if units.kind == "group":  # one more, for groups that are given beside the table
         return 2 + log2(n_columns + 1)
-    return 3 + _subset_bits(len(units.columns), n_columns)
+    return 3 + _subset_bits(len(units.columns), n_columns) + log2(len(units.columns))  # and which is first
 
 
 def _size_bits(size: int) -> float:

@@ -37,6 +37,8 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         What to be good at; accuracy if None. Under a goal that abstains, `predict` may give None.
     class_weight : dict, "balanced" or None
         How much each class counts towards accuracy. It steers the search, not the certificate.
+    derive : dict or None
+        Computed columns to offer, such as `{"load": "amount / income"}`.
     reserve : "auto" or float
         The share of the rows that the search leaves unread, for a far tighter certificate. 0 reads them all.
     effort : float
@@ -70,6 +72,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         max_boxes: int | None = None,
         goal: search.Goal | None = None,
         class_weight: Mapping[Level, float] | str | None = None,
+        derive: Mapping[str, str] | None = None,
         reserve: float | Literal["auto"] = "auto",
         effort: float = 1.0,
         delta: float = 0.05,
@@ -80,6 +83,7 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         self.max_boxes = max_boxes
         self.goal = goal
         self.class_weight = class_weight
+        self.derive = derive
         self.reserve = reserve
         self.effort = effort
         self.delta = delta
@@ -104,8 +108,17 @@ class MultiboxClassifier(ClassifierMixin, BaseEstimator):
         self._doubts = pipeline_doubts()
         data, goal = screen(replace(data, doubts=self._doubts)), self._goal()
         limits: dict[str, Any] = {"max_conditions": self.max_conditions, "max_boxes": self.max_boxes}
-        analysis = Analysis.begin(data, delta=self.delta).fit(
-            goal, reserve=self.reserve, **limits, seed=self._seed(), effort=self.effort, n_jobs=self.n_jobs
+        analysis = (
+            Analysis.begin(data, delta=self.delta)
+            .deriving(self.derive)
+            .fit(
+                goal,
+                reserve=self.reserve,
+                **limits,
+                seed=self._seed(),
+                effort=self.effort,
+                n_jobs=self.n_jobs,
+            )
         )
         self.certificate_ = analysis.certify()
         self.multibox_ = rules = analysis.remembered(self.certificate_)

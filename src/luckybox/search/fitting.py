@@ -25,7 +25,7 @@ from luckybox.search.walk import ANSWER, Terms
 from luckybox.table import Dataset, Table, as_dataset
 
 _SAMPLE_ROWS = 1 << 15
-_ROWS_TO_SMOOTH = range(20, 1 << 13)
+_ROWS_TO_SMOOTH = range(20, 1 << 12)
 _CUTS, _REACH = 63, 2
 _FINER = 4  # under a constraint; or the room that coarse edges leave is filled by junk conditions
 _MANY_COLUMNS, _NARROWED_TO = 64, 40

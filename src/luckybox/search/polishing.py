@@ -150,7 +150,12 @@ class Polisher:
         best = tied[len(tied) // 2]
         start, end = limits[best], limits[best + 1]
         middle, radii = start / 2 + end / 2, _RADII * (high - low)
-        options = roundest(column, np.append(middle - radii, start), np.append(middle + radii, end))
+        lows, highs = np.clip(
+            [np.append(middle - radii, start), np.append(middle + radii, end)], -LARGEST, LARGEST
+        )
+        options = roundest(column, lows, highs)
+        if not isinstance(column, Dates):  # halves, such as 45 and 2.5, are cheap too
+            options = np.append(options, roundest(column, 2 * lows, 2 * highs) / 2)
         options = np.append(options, [now, end]).clip(low, high)
         options = np.unique([off_values(column, options, distinct, side) for side in ("left", "right")])
         options = options[(options >= low) & (options <= high) & ~is_fragile(column, options, distinct)]
