@@ -3,9 +3,9 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import astuple, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from hashlib import sha256
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -13,18 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.errors import InputError
-from luckybox.rules import cover, matching
+from luckybox.rules import cover, matching, offering
 from luckybox.rules.box import Box
 from luckybox.rules.condition import Condition, as_level
 from luckybox.rules.provenance import Promise, Provenance
 from luckybox.table import Categories, Level, Table, as_table
 from luckybox.table.derived import Derived
-from luckybox.table.formula import Formula, split_definition
+from luckybox.table.formula import split_definition
 from luckybox.table.frames import column_names
 from luckybox.table.markers import Markers, as_numbers
-from luckybox.table.screening import folded
-from luckybox.table.target import target_columns
 
 if TYPE_CHECKING:
     import polars
@@ -190,30 +187,8 @@ class Multibox:
         names = list(columns) if are_names else column_names(columns)
         rules = self
         for name, expression in pairs:
-            rules = rules._with_formula(name, expression, names)
+            rules = offering.with_definition(rules, name, expression, names)
         return rules if are_names else rules.matched(columns)
-
-    def _with_formula(self, name: str, expression: str, names: Collection[str]) -> "Multibox":
-        others = self.derived.derivations if self.derived else ()
-        known = [each for each in others if isinstance(each, Formula) and each.name != name]
-        formula = Formula.parse(name, expression, [*names, *self._target_columns(names)], known)
-        if leaked := [each for each in formula.inputs if each in self._target_columns(names)]:
-            raise InputError(
-                f"The formula {name!r} uses {leaked[0]!r}, which gives the target; leave it out."
-            )
-        if not formula.inputs:
-            raise InputError(f"The formula {name!r} names no column; write one such as: amount / income")
-        if not name.strip() or folded(name) in map(folded, [*names, *self._target_columns(names)]):
-            raise InputError(
-                f"{name!r} is blank or names a column of the table; call the formula something else."
-            )
-        if any(
-            isinstance(each, Formula) and (each.name, each.untyped) == (name, formula.untyped)
-            for each in others
-        ):
-            return self
-        kinds = matching.Assumption("kinds", formula.inputs, name)
-        return replace(self.offering(Derived([formula])), assumed=(*self.assumed, kinds))
 
     def offering(self, derived: Derived | None) -> "Multibox":
         """The same list, with the derived columns of another on offer too.
@@ -228,22 +203,7 @@ class Multibox:
         >>> Multibox().offering(Multibox.from_sql("x0 / x1 > 2").derived).derived.outputs
         ('x0 / x1',)
         """
-        offered = list(self.derived.derivations if self.derived else ())
-        for new in derived.derivations if derived else ():
-            earlier = next((each for each in offered if each.outputs == new.outputs), None)
-            if earlier == new:
-                continue
-            if earlier and any(each.column in new.outputs for each in self.conditions):
-                raise InputError(
-                    f"These rules test another {new.outputs[0]!r}; give the new one another name."
-                )
-            known = [each for each in offered if isinstance(each, Formula) and each is not earlier]
-            new = new.inlining(known) if isinstance(new, Formula) else new
-            offered = [*(each for each in offered if each is not earlier), new]
-        return replace(self, derived=Derived(offered) if offered else None)
-
-    def _target_columns(self, names: Collection[str]) -> tuple[str, ...]:
-        return target_columns(self.origin.target, names) if self.origin.target else ()
+        return reduce(offering.with_derivation, derived.derivations if derived else (), self)
 
     def matched(self, X: Any) -> "Multibox":
         """Rules that were read from SQL, in the names and types of a table. Others stay as they are.

@@ -137,6 +137,7 @@ class Predicates:
             return self._between_columns(comparison, left, right, truth)
         if _has_column(right):
             left, right, op = right, left, _FLIPPED[op]
+        value: Constant
         if isinstance(bare(left), exp.Sub) and (days := _days_in(right)) is not None:
             subject, value = Subject(self.columns.formula(left, of_dates=True), wrapped=True), days
         else:

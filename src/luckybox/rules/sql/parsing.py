@@ -185,6 +185,6 @@ def _rule_in(query: exp.Expr) -> exp.Expr:
     table = query.find(exp.Table)
     for column in rules[0].find_all(exp.Column):
         if table and column.table == table.alias_or_name:  # so it is no field of a record
-            for part in ("table", "db", "catalog"):
-                column.set(part, None)
+            for qualifier in ("table", "db", "catalog"):
+                column.set(qualifier, None)
     return rules[0]
