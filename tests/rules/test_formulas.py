@@ -160,3 +160,7 @@ def test_kinds_are_settled_by_the_first_table():
     assert rules.matched(frame).derived.formulas == (Formula.parse("wait", "a::TIMESTAMP - b"),)
     with pytest.raises(InputError, match="needs dates in column 'a', which holds numbers"):
         rules.matched(frame).classify(pd.DataFrame({"a": [1], "b": [2]}))
+
+
+def test_a_comparison_of_columns_prints_as_it_was_written():
+    assert Multibox.from_sql("a > b AND NOT a = c").boxes[0].text == "a > b and not (a = c)"

@@ -1,6 +1,7 @@
 """A test on one column, and what it means."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -20,6 +21,7 @@ Edge = float | datetime
 RowTest = Callable[[slice], NDArray[np.bool_]]
 
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_is_comparison = re.compile(r" (<|<=|>|>=|=|<>) ").search  # a formula from SQL is named by its text
 _OPPOSITE: dict[Op, Op] = {"<": ">=", "<=": ">", "in": "not in", "is missing": "is not missing"}
 _OPPOSITE |= {opposite: op for op, opposite in _OPPOSITE.items()}
 
@@ -112,6 +114,9 @@ class Condition:
         return (lambda rows: test(rows) | column.missing(rows)) if self.or_missing else test
 
     def __str__(self) -> str:
+        if self.op == "in" and self.value in [(True,), (False,)] and _is_comparison(self.column):
+            stated = self.column if self.value[0] else f"not ({self.column})"
+            return f"{stated} or missing" if self.or_missing else stated
         if self.is_edge:
             text = f"{self.op} {format_value(self.value)}"
         elif self.is_set and len(self.value) == 1:

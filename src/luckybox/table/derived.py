@@ -62,10 +62,6 @@ class Derived:
         """Whether it can be exported, and so streamed."""
         return len(self.formulas) == len(self.derivations)
 
-    @property
-    def bits(self) -> float:
-        return self.bits_among(100_000)
-
     def bits_among(self, n_columns: int) -> float:
         return sum(each.bits_among(n_columns) for each in self.derivations)
 
