@@ -20,7 +20,7 @@ def test_a_row_is_the_weighted_mean_of_the_landmarks_even_far_away():
 def test_a_derivation_may_use_the_outputs_of_an_earlier_one():
     second = replace(MAP, inputs=("graph1",), outputs=("graph2",), bits=2.0)
     both = Derived([MAP, second])
-    assert (both.inputs, both.outputs, both.bits) == (("x0",), ("graph1", "graph2"), 2.0)
+    assert (both.inputs, both.outputs, both.bits_among(1)) == (("x0",), ("graph1", "graph2"), 2.0)
     np.testing.assert_allclose(both.extend(as_table([[2.0]]))["graph2"].values, [np.tanh(-1)], atol=1e-9)
     assert len({both, Derived((MAP, second))}) == 1
     with pytest.raises(InputError, match="graph1"):
