@@ -37,6 +37,10 @@ def dataset(table):
     return as_dataset(table.drop("y"), table["y"])
 
 
+def figures(claims):
+    return [each for claim in claims for each in (claim.observed, claim.lower, claim.upper)]
+
+
 def counted(rules, table, target="y", **options):
     with duckdb.connect() as connection:
         query = count_query(rules, "t", label_sql(target, "duckdb"), **options)
@@ -82,13 +86,57 @@ def test_each_engine_counts_what_python_counts(engines, dialect, labels, cells):
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres"])
-def test_a_group_counts_once_by_a_random_labelled_row(engines, dialect):
-    shops = [*range(400), None]
-    table = pa.table({"shop": shops * 5, "y": np.repeat(["a", "a", "a", "b", None], len(shops))})
-    query = count_query(Multibox([], "a"), "t", label_sql("y", dialect), dialect, group="shop")
-    certificate = certify_from_counts(Multibox([], "a"), engines[dialect].load(table).rows(query))
-    assert (certificate.n_rows, certificate.group) == (401, "shop")
-    assert 0.1 < certificate.error < 0.4  # a quarter, give or take seven deviations
+@pytest.mark.parametrize("runner_up", [False, True])
+def test_each_engine_counts_whole_groups_as_memory_does(engines, dialect, runner_up):
+    random, table = np.random.default_rng(0), payments(3000)
+    # Many small groups, a few with more cells than are merged, and one of the rows that name none.
+    shops = np.where(np.arange(3000) < 2000, random.integers(900, size=3000), np.arange(3000) // 250 + 900)
+    labels = np.where(random.random(3000) < 0.2, random.choice(["No", "maybe", None], 3000), table["y"])
+    table = table.drop("y").append_column("y", pa.array(labels))
+    table = table.append_column("shop", pa.array(shops, mask=shops == 911))
+    query = count_query(RULES, "t", label_sql("y", dialect), dialect, group="shop", runner_up=runner_up)
+    remote = certify_from_counts(RULES, engines[dialect].load(table).rows(query), basis="fresh")
+    data = as_dataset(table.drop(["y", "shop"]), table["y"], groups=table["shop"])
+    direct = Certifier(data, basis="fresh").certify(RULES)
+    assert (remote.n_rows, remote.n_units, remote.unit) == (direct.n_rows, direct.n_units, "'shop'")
+    assert figures(remote.claims) == pytest.approx(figures(direct.claims))
+    assert remote.p_luck == pytest.approx(direct.p_luck, rel=1e-6, abs=0)
+
+
+def test_many_small_groups_make_a_small_result():
+    rules = Multibox.from_sql("x > 4")
+    source = "(SELECT range % 7 AS x, range % 5 AS y, range // 3 AS g FROM range(60000))"
+    counts = duckdb.sql(count_query(rules, source, "y > 3", group="g")).pl()
+    certificate = certify_from_counts(rules, counts)
+    assert len(counts) < 50
+    assert (certificate.n_rows, certificate.n_units) == (60_000, 20_000)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows[1:], "lost or repeated"),
+        (lambda rows: [{k: v for k, v in row.items() if k != "profile"} for row in rows], "no column"),
+        (lambda rows: [row | {"profile": 1} for row in rows], "whole groups"),
+    ],
+)
+def test_damaged_counts_of_groups_are_refused(change, message):
+    rows = counted(RULES, TABLE.append_column("shop", pa.array(np.arange(2000) // 3)), group="shop")
+    with pytest.raises(InputError, match=message):
+        certify_from_counts(RULES, change(rows))
+
+
+def test_counts_of_one_row_from_each_group_still_open():
+    drawn = certify_from_counts(RULES, [row | {"grouped_by": "shop"} for row in COUNTS])
+    assert (drawn.group, drawn.error_upper) == ("shop", certify_from_counts(RULES, COUNTS).error_upper)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("t", "f"), ("1", "0"), (1, 0), (True, False)])
+def test_answers_of_true_and_false_meet_each_spelling_of_a_boolean(yes, no):
+    rules = Multibox.from_sql("CASE WHEN x > 0 THEN 'true' ELSE 'false' END")
+    rows = counted(rules, pa.table({"x": [1, 1, 0, 0], "y": ["true", "false", "false", "false"]}))
+    spelt = [row | {"label": yes if row["label"] == "true" else no} for row in rows]
+    assert certify_from_counts(rules, spelt).error == 0.25
 
 
 def test_a_target_may_be_a_condition_and_has_no_label_where_that_is_missing():
@@ -161,7 +209,7 @@ def changed(**cells):
     ("counts", "cause"),
     [
         (counted(replace(RULES, boxes=RULES.boxes[::-1]), TABLE), "other rules"),
-        (changed(rules="luckybox-2-0"), "newer"),
+        (changed(rules="luckybox-3-0"), "newer"),
         (COUNTS[1:], "lost or repeated"),
         (COUNTS * 2, "lost or repeated"),
         (changed(n=-1), "'n'"),

@@ -1,10 +1,12 @@
 """From the result of the count query, run where the table lives, to a certificate."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import mul
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,11 @@ from luckybox.certificate.certifier import Certifier
 from luckybox.certificate.claims import Focus
 from luckybox.certificate.evidence import Counted
 from luckybox.certificate.placement import placement_of_numbers
-from luckybox.certificate.tally import Tally
+from luckybox.certificate.tally import Partition, Tally
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
 from luckybox.rules.condition import as_level
-from luckybox.rules.count_query import VERSION, stamp
+from luckybox.rules.count_query import OF_GROUPS
 from luckybox.rules.portable import column_kinds
 from luckybox.table import Categories, Level, Numbers, Table
 from luckybox.table.arrays import recoded
@@ -39,6 +41,7 @@ _READERS = {".parquet": "read_parquet(?)", ".json": "read_json(?)", ".jsonl": "r
 _BOOLEANS = {"true": True, "t": True, "false": False, "f": False}
 
 Row = Mapping[str, Any]
+Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class WarehouseRows:
             )
         if not tally.counts.sum():
             raise InputError("The counts hold no row with a label.")
-        return Counted(tally, _schema(rules), columns_on_offer(rules, self.n_columns), group=group)
+        n_columns, by_units = columns_on_offer(rules, self.n_columns), [tally] if tally.units else []
+        return Counted(_as_rows(tally), _schema(rules), n_columns, by_units, group=group)
 
 
 def certify_from_counts(
@@ -101,23 +105,43 @@ def columns_on_offer(rules: Multibox, stated: int | None = None) -> int:
 
 
 def read_counts(rules: Multibox, counts: Any) -> tuple[Tally, str | None]:
-    """The tally, and the group of which one random row was counted, if any."""
+    """The tally, and the group if there is one. A tally of rows has one random row of each group."""
     # Some engines give names back in capitals.
     rows = [{str(key).lower(): cell for key, cell in row.items()} for row in _rows(counts)]
-    _check_made_for(rules, rows)
+    version = _format_of(rules, rows)
     texts = any(isinstance(answer, str) for answer in rules.answers)
     sizes, n_boxes = _integers(rows, "n"), len(rules.boxes)
-    if (_integers(rows, "total") != sum(sizes.tolist())).any():
+    repeats = _integers(rows, "repeats") if version == OF_GROUPS else np.ones_like(sizes)
+    if (_integers(rows, "total") != sum(map(mul, sizes.tolist(), repeats.tolist()))).any():
         raise InputError(f"The counts do not add up to their total, so rows were lost or repeated; {_CURE}.")
     labels = _as_answers([_label(row["label"], texts) for row in rows], rules)
     classes = recoded("label", np.arange(len(rows)), labels)
     check_class_count("label", len(classes.levels))
     runners_up = _integers(rows, "runner_up", n_boxes) - 1 if "runner_up" in rows[0] else None
+    group = str(rows[0]["grouped_by"]) if "grouped_by" in rows[0] else None
     tally = Tally(
         SummedOutcome(classes, sums={COUNT: sizes}),
         placement_of_numbers(rules, _integers(rows, "box", n_boxes) - 1, runners_up),
+        units=_groups(repr(group), _integers(rows, "profile"), repeats, sizes)
+        if version == OF_GROUPS
+        else None,
     )
-    return tally, str(rows[0]["grouped_by"]) if "grouped_by" in rows[0] else None
+    return tally, group
+
+
+def _groups(name: str, profiles: Integers, repeats: Integers, sizes: Integers) -> Partition:
+    _, firsts, numbers = np.unique(profiles, return_index=True, return_inverse=True)
+    if (repeats != repeats[firsts][numbers]).any() or not (repeats.all() and sizes.all()):
+        raise InputError(f"The counts do not describe whole groups; {_CURE}.")
+    return Partition(name, numbers, repeats[firsts], np.bincount(numbers, sizes).astype(np.int64))
+
+
+def _as_rows(tally: Tally) -> Tally:
+    """The same rows, whichever group each is in."""
+    if (units := tally.units) is None:
+        return tally
+    sizes = tally.outcome.statistic(COUNT) * units.repeats[units.numbers]
+    return Tally(SummedOutcome(tally.outcome.labels, sums={COUNT: sizes}), tally.placement)
 
 
 def _rows(counts: Any) -> Iterable[Row]:
@@ -147,25 +171,36 @@ def _read_file(path: Path) -> list[Row]:
     except duckdb.Error as error:
         raise InputError(f"Cannot read the counts in {path} ({first_line(error)}); {_CURE}.") from None
     if len(rows) > MAX_ROWS:
-        raise InputError(f"{path} has over {MAX_ROWS:,} rows, too many for counts; {_CURE}.")
+        cure = (
+            "give --count-in a random share of whole groups" if "profile" in map(str.lower, names) else _CURE
+        )
+        raise InputError(f"{path} has over {MAX_ROWS:,} rows, too many for counts; {cure}.")
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def _check_made_for(rules: Multibox, rows: list[dict[str, Any]]) -> None:
+def _format_of(rules: Multibox, rows: list[dict[str, Any]]) -> int:
+    """It refuses whatever is not a result for these rules."""
     if not rows:
         raise InputError("The counts hold no row with a label; check the query's table and target.")
-    for name in ("rules", "box", "label", "n", "total"):
+    _require(rows, "rules", "box", "label", "n", "total")
+    stamps = {str(row["rules"]) for row in rows}
+    parts = re.fullmatch(r"luckybox-([0-9]{1,9})-(.*)", min(stamps))
+    if parts and int(parts[1]) > OF_GROUPS:
+        raise InputError("The counts are in a format newer than this luckybox reads; upgrade luckybox.")
+    if not (parts and len(stamps) == 1 and rules.has_digest(parts[2])):
+        raise InputError(f"The counts were made for other rules, or before these were edited; {_CURE}.")
+    if int(parts[1]) == OF_GROUPS:
+        _require(rows, "grouped_by", "profile", "repeats")
+    return int(parts[1])
+
+
+def _require(rows: list[dict[str, Any]], *names: str) -> None:
+    for name in names:
         if not all(name in row for row in rows):
             raise InputError(f"The counts have no column {name!r}; {_CURE}.")
-    for found in {str(row["rules"]) for row in rows} - {stamp(rules)}:
-        if rules.has_digest(found.removeprefix(f"luckybox-{VERSION}-")):
-            continue
-        if found.startswith("luckybox-") and not found.startswith(f"luckybox-{VERSION}-"):
-            raise InputError("The counts are in a format newer than this luckybox reads; upgrade luckybox.")
-        raise InputError(f"The counts were made for other rules, or before these were edited; {_CURE}.")
 
 
-def _integers(rows: list[dict[str, Any]], name: str, most: int = 2**53) -> NDArray[np.int64]:
+def _integers(rows: list[dict[str, Any]], name: str, most: int = 2**53) -> Integers:
     with suppress(ArithmeticError):
         values = [Decimal(str(row.get(name))) for row in rows]
         if all(0 <= value <= most and value % 1 == 0 for value in values):

@@ -10,12 +10,15 @@ from luckybox.table.markers import number_in
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.target import is_expression, looks_like_expression
 
-VERSION = 1
+OF_ROWS, OF_GROUPS = 1, 2
+"""The formats of a result. One of rows that names a group counts one random row of each."""
+
+_MERGED_CELLS = 8
 
 
-def stamp(rules: Multibox) -> str:
+def stamp(rules: Multibox, version: int = OF_ROWS) -> str:
     """Marks each row of the result with its format and with the list that it counts."""
-    return f"luckybox-{VERSION}-{rules.digest}"
+    return f"luckybox-{version}-{rules.digest}"
 
 
 def label_sql(target: str, dialect: str, remembered: bool = False, reading: ReadOptions | None = None) -> str:
@@ -58,7 +61,7 @@ def count_query(
     dialect : str
         As for `Multibox.to_sql`.
     group : str, optional
-        A column. One random row of each of its groups is counted.
+        A column. Its groups are counted apart, and those with the same counts are listed once.
     runner_up : bool
         Also split by the box that would decide otherwise, which tells what each box earns.
 
@@ -80,7 +83,6 @@ def count_query(
         labelled.append(writer.among(label, numbers, words, truth=False))
     label = sql.text.format(label) if on_text else label
 
-    stamps = [f"{sql.string(stamp(rules))} AS rules"]
     keys = ["box", "label"]
     # The inner names must differ from those of the table's columns, which may pass through beside them.
     inner = [f"{writer.numbered()} AS luckybox_box", f"{label} AS luckybox_label"]
@@ -90,23 +92,53 @@ def count_query(
         inner += map(sql.name, rules.columns)
         middle.append(f"{writer.runner_up('luckybox_box')} AS runner_up")
     if group is not None:
-        stamps.append(f"{sql.string(group)} AS grouped_by")
-        inner += [
-            f"{sql.partition.format(sql.name(group))} AS luckybox_group",
-            f"{sql.random} AS luckybox_lot",
-        ]
-        middle.append(
-            f"ROW_NUMBER() OVER (PARTITION BY luckybox_group ORDER BY luckybox_lot{sql.frame}) AS draw"
-        )
-
-    lines = [
-        # The total shows up a result that was cut short on its way here.
-        f"SELECT {', '.join([*stamps, *keys])}, COUNT(*) AS n, SUM(COUNT(*)) OVER () AS total",
+        inner.append(f"{sql.partition.format(sql.name(group))} AS luckybox_group")
+        middle.append("luckybox_group")
+    decided = [
         f"FROM (SELECT {', '.join(middle)} FROM (",
         f"SELECT {', '.join(inner)}",
         f"FROM {source}",
         f"WHERE {writer.all_of(labelled)}",
-        ") AS labelled) AS decided" + (" WHERE draw = 1" if group is not None else ""),
-        f"GROUP BY {', '.join(keys)}",
+        ") AS labelled) AS decided",
     ]
-    return "\n".join(lines)
+    # The total shows up a result that was cut short on its way here.
+    if group is None:
+        stamps, listed = f"{sql.string(stamp(rules, OF_ROWS))} AS rules", ", ".join(keys)
+        head = f"SELECT {stamps}, {listed}, COUNT(*) AS n, SUM(COUNT(*)) OVER () AS total"
+        return "\n".join([head, *decided, f"GROUP BY {listed}"])
+    stamps = f"{sql.string(stamp(rules, OF_GROUPS))} AS rules, {sql.string(group)} AS grouped_by"
+    return "\n".join(_by_profile(stamps, keys, decided, len(rules.boxes) + 1))
+
+
+def _by_profile(stamps: str, keys: list[str], decided: list[str], n_regions: int) -> list[str]:
+    """A group's profile is its count in each cell of `keys`. Groups with one profile are listed once.
+
+    Each cell is given the first few cells of its group, so that GROUP BY can merge whole groups. No
+    aggregate of lists or text would run everywhere.
+    """
+    listed = ", ".join(keys)
+    window = (
+        f"OVER (PARTITION BY luckybox_group ORDER BY {listed} "
+        "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"
+    )
+    packed = f"n * {n_regions} + box"
+    if "runner_up" in keys:
+        packed = f"({packed}) * {n_regions} + runner_up"
+    marks = {
+        "n_cells": f"COUNT(*) {window}",
+        "unmerged": f"CASE WHEN COUNT(*) {window} > {_MERGED_CELLS} THEN luckybox_group END",
+    }
+    for place in range(1, _MERGED_CELLS + 1):
+        marks[f"count{place}"] = f"NTH_VALUE({packed}, {place}) {window}"
+        marks[f"label{place}"] = f"NTH_VALUE(label, {place}) {window}"
+    profile = ", ".join(marks)
+    return [
+        f"SELECT {stamps}, DENSE_RANK() OVER (ORDER BY {profile}) AS profile,",
+        f"COUNT(*) AS repeats, {listed}, n, SUM(n * COUNT(*)) OVER () AS total",
+        f"FROM (SELECT {listed}, n,",
+        ",\n".join(f"  {value} AS {name}" for name, value in marks.items()),
+        f"FROM (SELECT luckybox_group, {listed}, COUNT(*) AS n",
+        *decided,
+        f"GROUP BY luckybox_group, {listed}) AS counted) AS marked",
+        f"GROUP BY {profile}, {listed}, n",
+    ]
