@@ -6,6 +6,7 @@ import pytest
 
 from luckybox import InputError, Multibox
 from luckybox.analysis import Analysis, rows
+from luckybox.certificate import grid
 from luckybox.cli.options import TableArgs
 from luckybox.files import reader
 
@@ -44,6 +45,7 @@ def test_examples_take_the_same_options(sample):
 
 @pytest.mark.parametrize("streamed_cells", [0, 10**6])
 def test_a_table_past_memory_is_sampled_and_then_certified_whole(table, monkeypatch, streamed_cells):
+    monkeypatch.setattr(grid, "MOST_ROWS", 0)
     whole = begin(table, target="y").certify()
     monkeypatch.setattr(reader, "MOST_CELLS_IN_MEMORY", 100)
     monkeypatch.setattr(reader, "SAMPLE_CELLS", 10_000)
@@ -74,6 +76,7 @@ def test_a_seal_holds_whatever_is_sampled_later_and_its_rows_are_never_counted(t
 )
 def test_check_reads_labels_as_the_rules_answer(run, tmp_path, monkeypatch, streamed, yes, no, cells):
     monkeypatch.setattr(rows, "STREAMED_CELLS", 0 if streamed else 10**6)
+    monkeypatch.setattr(grid, "MOST_ROWS", 0)
     (tmp_path / "r.sql").write_text(f"CASE WHEN x > 5 THEN {yes} ELSE {no} END")
     (tmp_path / "t.csv").write_text(
         "X,dirty,target\n9,1,{0}\n1,2,{1}\n2,lots,{0}\n3,4,\n".format(*cells.split())
@@ -91,3 +94,25 @@ def test_sealed_rows_have_no_say_in_the_note_on_leaks(run, tmp_path, late_rows_l
     pd.DataFrame({"hint": hint, "day": day, "target": y}).to_csv(tmp_path / "t.csv", index=False)
     assert run("fit", tmp_path / "t.csv", "--time", "day")[2].count("Gives the target away: 'hint'") == 1
     assert ("target away" in run("fit", tmp_path / "t.csv")[2]) == late_rows_leak
+
+
+@pytest.mark.parametrize(("n_labelled", "is_held"), [(3000, False), (1000, True)])
+@pytest.mark.parametrize("blank", ["", "?"])
+def test_a_large_file_is_held_wherever_the_grid_test_applies(table, monkeypatch, n_labelled, is_held, blank):
+    frame = pd.read_csv(table)
+    frame.assign(y=frame.y.where(frame.index >= 3000 - n_labelled, blank)).to_csv(table, index=False)
+    missing = [blank] if blank and is_held else []
+    monkeypatch.setattr(grid, "MOST_ROWS", 1000)
+    held = begin(table, target="y", missing=missing).certify()
+    monkeypatch.setattr(rows, "STREAMED_CELLS", 0)
+    checked = begin(table, target="y", missing=missing, learning=False)
+    assert (checked.rows.counted(RULES) is not None, checked.certify()) == (is_held, held)
+
+
+def test_found_rules_keep_their_reserve_in_a_large_file(run, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_ROWS", 0)
+    assert run("fit", table, "--target", "y", "--out", tmp_path / "r.json")[0] == 0
+    held = run("check", tmp_path / "r.json", table, "--json")[1]
+    monkeypatch.setattr(rows, "STREAMED_CELLS", 0)
+    assert Multibox.load(tmp_path / "r.json").origin.found
+    assert run("check", tmp_path / "r.json", table, "--json")[1] == held

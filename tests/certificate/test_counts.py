@@ -14,12 +14,13 @@ from luckybox.analysis import Analysis
 from luckybox.certificate import Certifier
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.counts import COLUMNS_IF_UNKNOWN, certify_from_counts, columns_on_offer, read_counts
+from luckybox.certificate.placement import Part
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox
 from luckybox.rules.count_query import count_query, label_sql
 from luckybox.table import as_dataset
 from tests.awkward import awkward_conditions, awkward_table, lists_of
-from tests.engines import DuckDB, all_engines
+from tests.engines import DIALECTS_RUN, DuckDB, all_engines
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column 'select' has whole numbers so long")
 
@@ -80,12 +81,13 @@ def test_each_engine_counts_what_python_counts(engines, dialect, labels, cells):
         tally = read_counts(rules, engine.rows(query))[0]
         assert list(tally.classes) == list(expected.classes)
         assert tally.counts.tolist() == expected.counts.tolist()
-        assert tally.fallbacks.tolist() == expected.fallbacks.tolist()
+        parts = [Part(kind, box) for box in range(len(rules.boxes)) for kind in ("contested", "unanswered")]
+        assert tally.sums(parts).tolist() == expected.sums(parts).tolist()
 
     check()
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres"])
+@pytest.mark.parametrize("dialect", DIALECTS_RUN)
 @pytest.mark.parametrize("runner_up", [False, True])
 def test_each_engine_counts_whole_groups_as_memory_does(engines, dialect, runner_up):
     random, table = np.random.default_rng(0), payments(3000)
@@ -142,7 +144,7 @@ def test_answers_of_true_and_false_meet_each_spelling_of_a_boolean(yes, no):
 def test_a_target_may_be_a_condition_and_has_no_label_where_that_is_missing():
     rules, table = Multibox.from_sql("x > 0"), pa.table({"x": [1] * 5, "a>b": [0, 5, 9, math.nan, None]})
     assert read_counts(rules, counted(rules, table, '"a>b" > 1'))[0].counts.tolist() == [[1, 2], [0, 0]]
-    assert read_counts(rules, counted(rules, table, '"a>b"'))[0].classes == [0, 5, 9]
+    assert read_counts(rules, counted(rules, table, '"a>b"'))[0].classes == (0, 5, 9)
 
 
 def test_the_certificate_observes_what_the_table_gives_and_charges_no_less():
@@ -151,9 +153,13 @@ def test_the_certificate_observes_what_the_table_gives_and_charges_no_less():
     assert (remote.n_rows, remote.error, remote.coverage) == (direct.n_rows, direct.error, direct.coverage)
     assert [box.bits_earned for box in remote.boxes] == [box.bits_earned for box in direct.boxes]
     assert remote.bits >= direct.bits
-    assert certify_from_counts(RULES, COUNTS, basis="fresh") == Certifier(
-        dataset(TABLE), basis="fresh"
-    ).certify(RULES)
+    direct = Certifier(dataset(TABLE), basis="fresh").certify(RULES)
+    remote = certify_from_counts(RULES, COUNTS, basis="fresh")
+    # Counts do not tell which rows fail just one condition, so they judge none.
+    assert [replace(box, conditions=()) for box in remote.boxes] == [
+        replace(box, conditions=()) for box in direct.boxes
+    ]
+    assert replace(remote, boxes=()) == replace(direct, boxes=())
 
 
 @settings(max_examples=60)

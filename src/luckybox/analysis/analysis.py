@@ -293,7 +293,7 @@ class Analysis:
         check_delta(delta)
         if isinstance(rows, Dataset):
             rows = HeldRows.of_dataset(rows, rules)
-        return Analysis(rows, rules.with_origin(**rows.facts), delta)
+        return Analysis(rows, rows.matched(rules.with_origin(**rows.facts)), delta)
 
     def _replacing(self, earlier: Multibox) -> "Analysis":
         """What `earlier` has seen of this table stays seen, and its spent seal stays spent."""

@@ -8,9 +8,11 @@ from functools import cached_property, lru_cache
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from luckybox.certificate import Certificate, Certifier
+from luckybox.certificate import Certificate, Certifier, grid
 from luckybox.certificate.certificate import Basis
 from luckybox.certificate.code import MOST_SHUFFLED
+from luckybox.certificate.counting import MemoryRows
+from luckybox.certificate.reserve import Reserve
 from luckybox.errors import InputError
 from luckybox.guards import seal as sealing
 from luckybox.guards import seen_tables
@@ -92,6 +94,10 @@ class TableRows:
     def notes(self) -> Sequence[str]:
         return self.held.notes
 
+    def matched(self, rules: Multibox) -> Multibox:
+        """`rules`, with what they took for granted of the columns settled."""
+        return rules.matched(self.held.table)
+
     def has_been_seen_by(self, rules: Multibox) -> bool:
         return seen_tables.has_seen(rules, self.held)
 
@@ -111,6 +117,18 @@ class TableRows:
     def counted(self, rules: Multibox) -> Dataset | None:
         """The rows that a certificate rests on, or None where they are streamed."""
         return self.visible(rules)
+
+    def reserve(self, rules: Multibox, delta: float) -> Reserve | None:
+        """What splits the `counted` rows for a search. It shares its work with their certificates."""
+        if (data := self.counted(rules)) is None:
+            return None
+        with self._lock:
+            rows = self._certifier_of(data, delta, "seen").rows
+        assert isinstance(rows, MemoryRows)
+        return rows.reserve
+
+    def _certifier_of(self, data: Dataset, delta: float, basis: Basis) -> Certifier:
+        return self._certifier(data, delta, basis)
 
     def visible(self, rules: Multibox) -> Dataset:
         """The rows in memory that may be looked at: one object, for as long as they stay the same."""
@@ -199,9 +217,10 @@ class FileRows(TableRows):
         learning: bool = True,
         watcher: Watcher = lambda source, doing: nullcontext(),
     ) -> None:
+        from luckybox.files.meeting import matched_to_source
         from luckybox.files.reader import Roles
 
-        self._table, self._options, self._rules = table, options, rules
+        self._table, self._options, self._given = table, options, rules
         self._learning, self._watcher = learning, watcher
         self._open, self._counting = ExitStack(), RLock()
         weakref.finalize(self, self._open.close)
@@ -212,13 +231,16 @@ class FileRows(TableRows):
         target = asked.target or source.usual_target
         self._roles = Roles(target, asked.group, asked.time, asked.independent, asked.leave_out)
         with source.explained():
+            self._rules = rules = matched_to_source(rules, source)
             self._reader = reader = self._reader_for(rules, learning)
             # A seal is of certain rows, whatever this machine could hold or this command asks for.
             seal = sealing.closed_seal(rules)
             self._n_held = seal.sample if seal else asked.sample or reader.rows_that_fit
-            # Which rows the search read, and which group each is in, is known only of rows in memory.
-            needs_rows = bool(rules.origin.found or asked.group) and source.n_rows <= 1.2 * MOST_SHUFFLED
-            self._holds_all = source.n_cells <= STREAMED_CELLS or (needs_rows and not reader.rows_that_fit)
+            # The reserve and the grid test need the rows in memory, and apply only up to so many.
+            most = MOST_SHUFFLED if rules.origin.found else grid.MOST_ROWS
+            self._holds_all = source.n_cells <= STREAMED_CELLS or (
+                not reader.rows_that_fit and _has_at_most(reader, most)
+            )
         self._whole_without = lru_cache(maxsize=1)(
             lambda names: replace(self._whole, left_out=self._whole.left_out.union(names))
         )
@@ -258,6 +280,9 @@ class FileRows(TableRows):
             return self.held.notes
         return self._whole.notes if "_whole" in vars(self) else self._reader.settler.notes
 
+    def matched(self, rules: Multibox) -> Multibox:
+        return replace(self._rules, origin=rules.origin) if rules == self._given else super().matched(rules)
+
     def has_been_seen_by(self, rules: Multibox) -> bool:
         if not self._is_streamed(rules):
             return seen_tables.has_seen(rules, self._whole)
@@ -276,7 +301,7 @@ class FileRows(TableRows):
 
         if self._is_streamed(rules):
             with self._working("Counting"):
-                is_same = rules.boxes == self._rules.boxes
+                is_same = (rules.boxes, rules.used_derived) == (self._rules.boxes, self._rules.used_derived)
                 reader = self._reader if is_same else self._reader_for(rules, learning=False)
                 return Certifier(StreamedRows(reader), delta, basis).certify(rules)
         if self._whole is vars(self).get("held"):
@@ -295,9 +320,13 @@ class FileRows(TableRows):
             else self._whole_without(rules.origin.left_out)
         )
 
+    def _certifier_of(self, data: Dataset, delta: float, basis: Basis) -> Certifier:
+        is_held = self._whole is vars(self).get("held")
+        return (self._certifier if is_held else self._whole_certifier)(data, delta, basis)
+
     def _is_streamed(self, rules: Multibox) -> bool:
         """Graph features are beyond SQL, so they are counted on as many rows as memory holds."""
-        return not (self._holds_all or rules.derived or (self.is_loaded and not self.is_sample))
+        return rules.is_portable and not (self._holds_all or (self.is_loaded and not self.is_sample))
 
     @cached_property
     def _whole(self) -> Dataset:
@@ -307,7 +336,7 @@ class FileRows(TableRows):
     def _source(self) -> "Source":
         from luckybox.files.source import Source
 
-        return self._open.enter_context(Source(self._table, self._options, self._rules.origin.reading))
+        return self._open.enter_context(Source(self._table, self._options, self._given.origin.reading))
 
     def _reader_for(self, rules: Multibox, learning: bool) -> "Reader":
         from luckybox.files.predictions import reader_for
@@ -325,3 +354,19 @@ class FileRows(TableRows):
     def _working(self, doing: str) -> Iterator[None]:
         with self._counting, self._source.explained(), self._watcher(self._source, doing):
             yield
+
+
+def _has_at_most(reader: "Reader", n_labelled: int) -> bool:
+    """Whether so few rows have a label. A long file is read only until it shows more."""
+    source = reader.source
+
+    def top() -> dict[Any, int]:
+        labels = f"SELECT {reader.label_sql()} AS label FROM raw WHERE label IS NOT NULL"
+        query = f"SELECT label, count(*) FROM ({labels} LIMIT {n_labelled + 1}) GROUP BY label"
+        return dict(source.database.execute(query).fetchall())
+
+    counts = reader.run(top)
+    if sum(counts.values()) <= n_labelled:
+        return True
+    # Some of those cells may stand for no label, and then only the whole file can tell.
+    return None in reader.labels(counts).values() and reader.n_labelled <= n_labelled

@@ -184,7 +184,7 @@ def _format_of(rules: Multibox, rows: list[dict[str, Any]]) -> int:
         raise InputError("The counts hold no row with a label; check the query's table and target.")
     _require(rows, "rules", "box", "label", "n", "total")
     stamps = {str(row["rules"]) for row in rows}
-    parts = re.fullmatch(r"luckybox-([0-9]{1,9})-(.*)", min(stamps))
+    parts = re.fullmatch(r"luckybox-([0-9]{1,9})-(.*)", max(stamps))
     if parts and int(parts[1]) > OF_GROUPS:
         raise InputError("The counts are in a format newer than this luckybox reads; upgrade luckybox.")
     if not (parts and len(stamps) == 1 and rules.has_digest(parts[2])):

@@ -14,12 +14,14 @@ from luckybox.certificate.counting import amounts_in
 from luckybox.certificate.placement import MOST_JUDGED, Placement, Placer, placement_of_numbers
 from luckybox.certificate.tally import Partition, Tally
 from luckybox.dependence.units import Units
-from luckybox.errors import InputError
+from luckybox.errors import InputError, unknown
 from luckybox.files.fetching import as_float
 from luckybox.files.predictions import on_source
 from luckybox.files.reader import Reader, Spelling
 from luckybox.rules import Box, Condition, Multibox, cover
 from luckybox.rules.cover import Bitsets
+from luckybox.rules.sql.dialects import get_dialect
+from luckybox.rules.sql.formulas import formula_sql
 from luckybox.rules.sql.writing import Writer
 from luckybox.table import Categories, Level, Numbers
 from luckybox.table.arrays import first_seen, recoded
@@ -28,7 +30,8 @@ from luckybox.table.screening import check_class_count
 
 MOST_SUMS = 1 << 20
 """About how many sums are brought into memory for one tally."""
-_MOST_KINDS_IN_A_UNIT = 10_000
+_MANY_KINDS = 1_000
+_CLASSES_AT_A_GUESS = 8
 _FEWEST_UNITS = 1_000
 _WORD = 62
 
@@ -81,14 +84,19 @@ class Deciders:
         return placement_of_numbers(self._rules, sums["box"] - 1, runners_up)
 
 
+Kinds = Patterns | Deciders
+
+
 class FileSums:
     """One list on every labelled row of a file. `amounts` are the columns to add up."""
 
     def __init__(self, reader: Reader, rules: Multibox, amounts: Sequence[str]) -> None:
         self._reader, self._rules, self._amounts = reader, rules, amounts
-        are_few = min(reader.source.n_rows, _most_patterns(rules.conditions)) <= MOST_SUMS
+        self._n_patterns = _most_patterns(rules.conditions)
+        are_few = min(reader.source.n_rows, self._n_patterns) <= MOST_SUMS
         self._kinds = Patterns(rules) if are_few and len(rules.boxes) <= MOST_JUDGED else Deciders(rules)
         self._measures = [f"amount{place}" for place in range(len(amounts))]
+        self._found: Sums | None = None
 
     @cached_property
     def whole(self) -> Tally:
@@ -98,20 +106,19 @@ class FileSums:
     def by_units(self, units: Units) -> Tally:
         """Of every unit, those that are alike merged; or, where too many differ, of some whole units."""
         kinds = self._kinds
-        if len(self._all["n"]) > _MOST_KINDS_IN_A_UNIT and self._all["n"].sum() > MOST_SUMS:
-            kinds = Deciders(self._rules)
-
-        def rows() -> str:
-            table = self._reader.labelled_rows() if units.kind == "blocks" else "raw"
-            return self._rows(kinds, table, unit=f"hash({self._unit_sql(units)})")
-
-        def query() -> str:
-            return self._summing(self._some_units(rows(), kinds), kinds, keys=["unit", "repeats"])
-
-        sums = self._labelled(self._fetch(query))
+        self._find_profiles(units, kinds)
+        if self._n_sums(_CLASSES_AT_A_GUESS * self._n_patterns)[0] <= MOST_SUMS:
+            found = self._of_profiles(units, kinds)
+            # They tell of all the rows too, which saves a pass over the file.
+            self._found = self._found or _repeated(found)
+        else:
+            kinds, found = self._of_varied_units(units)
+        sums = self._labelled(found)
         _, firsts, numbers = np.unique(sums["unit"], return_index=True, return_inverse=True)
         sizes = np.bincount(numbers, sums["n"]).astype(np.int64)
-        partition = Partition(units.name, numbers, sums["repeats"][firsts], sizes, units.kind == "blocks")
+        partition = Partition(
+            units.name, numbers, sums["repeats"][firsts].astype(np.int64), sizes, units.kind == "blocks"
+        )
         return replace(self._tally(sums, kinds), units=partition)
 
     def by_period(self, time: str, cuts: Sequence[float]) -> list[tuple[float, float, Tally]]:
@@ -143,52 +150,97 @@ class FileSums:
 
     # Queries
 
-    def _rows(self, kinds: Patterns | Deciders, table: str = "raw", **extras: str) -> str:
+    def _rows(self, kinds: Kinds, table: str = "raw", **extras: str) -> str:
         """For each row: its kind, its label, its amounts and the `extras`."""
         plain, values = on_source(self._rules, self._reader.settler)
         named = {"label": self._reader.label_sql(), **extras}
         for measure, name in zip(self._measures, self._amounts, strict=True):
-            named[measure] = f"coalesce(nullif({self.number_sql(name)}, 'nan'), 0)"
+            named[measure] = f"coalesce(nullif({self._amount_sql(name, plain)}, 'nan'), 0)"
         cells = ", ".join([*values, *(f"{sql} AS {name}" for name, sql in named.items())])
         kind = ", ".join(f"{sql} AS {name}" for name, sql in kinds.sql(Writer(plain)).items())
         return f"(SELECT {', '.join(named)}, {kind} FROM (SELECT {cells} FROM {table}))"
 
-    def _summing(
-        self, rows: str, kinds: Patterns | Deciders, keys: Sequence[str] = (), spans: Sequence[str] = ()
-    ) -> str:
+    def _amount_sql(self, name: str, plain: Multibox) -> str:
+        """`plain` is the list as `on_source` gives it."""
+        derived, settler = self._rules.used_derived, self._reader.settler
+        if derived and plain.derived and name in derived.outputs:
+            formula = plain.derived.formulas[derived.outputs.index(name)]
+            return f"({formula_sql(formula, get_dialect('duckdb'))})::DOUBLE"
+        if name not in self._reader.names:
+            raise unknown("column", name, self._reader.names)
+        if settler.form(name).kind != "numbers":
+            raise InputError(f"The value column {name!r} must hold finite numbers, zero or more.")
+        return self.number_sql(name)
+
+    def _summing(self, rows: str, kinds: Kinds, keys: Sequence[str] = (), spans: Sequence[str] = ()) -> str:
         """Sums of the `rows` that are of one kind and label and equal on `keys`, with the ends of `spans`."""
         selected = [*self._names(kinds), *keys, "count(*) AS n"]
         for name in (*spans, *self._measures):
             selected += [f"min({name}) AS least_{name}", f"max({name}) AS most_{name}"]
         for name in self._measures:
             selected += [f"sum({name}) AS sum_{name}", f"sum({name} * {name}) AS squares_{name}"]
-        return f"FROM (SELECT {', '.join(selected)} FROM {rows} GROUP BY ALL) WHERE label IS NOT NULL"
+        summed = f"SELECT {', '.join(selected)} FROM {rows} GROUP BY ALL"
+        return f"SELECT *, label::VARCHAR AS text FROM ({summed}) WHERE label IS NOT NULL"
 
-    def _some_units(self, rows: str, kinds: Patterns | Deciders) -> str:
-        """The `rows` of enough units, each with the number of units that it stands for.
+    def _unit_rows(self, units: Units, kinds: Kinds) -> str:
+        table = self._reader.labelled_rows() if units.kind == "blocks" else "raw"
+        return self._rows(kinds, table, unit=f"hash({self._unit_sql(units)})")
 
-        Units with the same rows have the same sum of their rows' hashes, so one of them serves for all.
-        """
-        database = self._reader.source.database
-        # A hash of several values is nearly linear in them, so it is hashed again before it is summed.
-        row_hash = f"hash(hash({', '.join([*self._names(kinds), *self._measures])}))"
-        database.execute(
-            "CREATE OR REPLACE TABLE profiles AS "
-            "SELECT min(unit) AS unit, count(*) AS repeats, min(size) AS size FROM ("
-            f"SELECT unit, sum({row_hash}) AS signature, count(*) AS size FROM {rows} "
-            "WHERE label IS NOT NULL GROUP BY unit) GROUP BY signature"
+    def _find_profiles(self, units: Units, kinds: Kinds) -> None:
+        """Units with the same rows have the same sum of their rows' hashes, so one can stand for all."""
+
+        def query() -> str:
+            # A hash of several values is nearly linear in them, so it is hashed again before it is summed.
+            row_hash = f"hash(hash({', '.join([*self._names(kinds), *self._measures])}))"
+            # Each term is a little over 2**62, so the sum also tells the size, and spares a count.
+            return (
+                "CREATE OR REPLACE TABLE profiles AS "
+                "SELECT min(unit) AS unit, count(*) AS repeats, signature >> 62 AS size FROM ("
+                f"SELECT unit, sum(({row_hash} >> 6)::BIGINT + {2**62}) AS signature "
+                f"FROM {self._unit_rows(units, kinds)} WHERE label IS NOT NULL GROUP BY unit"
+                ") GROUP BY signature"
+            )
+
+        self._reader.run(lambda: self._reader.source.database.execute(query()))
+
+    def _n_sums(self, n_kinds: int) -> tuple[int, int, int]:
+        """At most how many sums the profiles have, and the units unmerged; and how many units there are."""
+        totals = ", ".join(f"coalesce(sum({each}), 0)" for each in ("n", "n * repeats", "repeats"))
+        query = (
+            f"SELECT {totals} FROM (SELECT least(size, {min(n_kinds, 2**62)}) AS n, repeats FROM profiles)"
         )
-        ((n_merged, n_unmerged, n_units),) = database.execute(
-            "SELECT sum(n), sum(n * repeats), sum(repeats) "
-            f"FROM (SELECT least(size, {len(self._all['n'])}) AS n, repeats FROM profiles)"
-        ).fetchall()
+        ((n_merged, n_unmerged, n_units),) = self._reader.source.database.execute(query).fetchall()
+        return n_merged, n_unmerged, n_units
+
+    def _of_profiles(self, units: Units, kinds: Kinds) -> Sums:
+        # Left to guess at sizes, DuckDB may hash the whole table instead of the profiles.
+        self._reader.source.database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        return self._fetch(
+            lambda: self._summing(
+                f"{self._unit_rows(units, kinds)} JOIN profiles USING (unit)", kinds, ["unit", "repeats"]
+            )
+        )
+
+    def _of_varied_units(self, units: Units) -> tuple[Kinds, Sums]:
+        """Where the profiles may be too many. Detail is given up before any unit is."""
+        kinds, n_kinds = self._kinds, len(self._all["n"])
+        if self._n_sums(n_kinds)[0] > MOST_SUMS and n_kinds > _MANY_KINDS and isinstance(kinds, Patterns):
+            kinds = Deciders(self._rules)
+            n_kinds = min(n_kinds, (len(self._rules.boxes) + 1) ** 2 * len(self._label_of))
+            self._find_profiles(units, kinds)
+        n_merged, n_unmerged, n_units = self._n_sums(n_kinds)
         if n_merged <= MOST_SUMS or n_units <= _FEWEST_UNITS:
-            # Left to guess at sizes, DuckDB may hash the whole table instead of the profiles.
-            database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-            return f"{rows} JOIN profiles USING (unit)"
+            return kinds, self._of_profiles(units, kinds)
         # These are the first units in the order of their hashes, and a bet may be stopped at any draw.
-        share = max(MOST_SUMS / n_unmerged, _FEWEST_UNITS / n_units)
-        return f"(SELECT *, 1::BIGINT AS repeats FROM {rows} WHERE unit < {int(share * 2**64)}::UBIGINT)"
+        last = int(max(MOST_SUMS / n_unmerged, _FEWEST_UNITS / n_units) * 2**64)
+
+        def query() -> str:
+            rows = (
+                f"(SELECT *, 1 AS repeats FROM {self._unit_rows(units, kinds)} WHERE unit < {last}::UBIGINT)"
+            )
+            return self._summing(rows, kinds, ["unit", "repeats"])
+
+        return kinds, self._fetch(query)
 
     def _unit_sql(self, units: Units) -> str:
         if units.kind != "blocks":
@@ -197,24 +249,29 @@ class FileSums:
             return f"place // {units.length}"
         return f"(rank() OVER (ORDER BY {self.number_sql(units.columns[0])}) - 1) // {units.length}"
 
-    def _names(self, kinds: Patterns | Deciders) -> list[str]:
+    def _names(self, kinds: Kinds) -> list[str]:
         return [*kinds.sql(Writer(on_source(self._rules, self._reader.settler)[0])), "label"]
 
     def _fetch(self, query: Callable[[], str]) -> Sums:
         """The query is written anew whenever a column turns out to need another type."""
-        found = self._reader.run(lambda: self._reader.source.database.execute(query()).fetchnumpy())
-        return {name: np.asarray(values) for name, values in found.items()}
+        reader = self._reader
+
+        def fetched(limit: str) -> Sums:
+            found = reader.run(lambda: reader.source.database.execute(query() + limit).fetchnumpy())
+            return {name: np.asarray(values) for name, values in found.items()}
+
+        # An ID as the target shows before all its values are fetched. A class may be spelt in two ways.
+        sums = fetched(f" LIMIT {2 * MOST_SUMS}")
+        check_class_count(reader.target.name, len(set(sums["label"].tolist())) // 2)
+        return sums if len(sums["n"]) < 2 * MOST_SUMS else fetched("")
 
     # From sums to tallies
 
-    @cached_property
+    @property
     def _all(self) -> Sums:
-        def query() -> str:
-            return f"SELECT *, label::VARCHAR AS text {self._summing(self._rows(self._kinds), self._kinds)}"
-
-        sums = self._fetch(lambda: f"{query()} LIMIT {MOST_SUMS}")
-        check_class_count(self._reader.target.name, len(set(sums["text"])) // 2)  # each may be spelt twice
-        return sums if len(sums["n"]) < MOST_SUMS else self._fetch(query)
+        if self._found is None:
+            self._found = self._fetch(lambda: self._summing(self._rows(self._kinds), self._kinds))
+        return self._found
 
     @cached_property
     def _label_of(self) -> dict[Any, Level | None]:
@@ -245,7 +302,7 @@ class FileSums:
         codes = np.array([code_of.get(self._label_of.get(cell), -1) for cell in cells], np.int32)[places]
         return {name: values[codes >= 0] for name, values in (sums | {"code": codes}).items()}
 
-    def _tally(self, sums: Sums, kinds: Patterns | Deciders) -> Tally:
+    def _tally(self, sums: Sums, kinds: Kinds) -> Tally:
         totals, extremes = {COUNT: sums["n"]}, {}
         for measure, name in zip(self._measures, self._amounts, strict=True):
             extremes[name] = sums[f"least_{measure}"], sums[f"most_{measure}"]
@@ -253,6 +310,12 @@ class FileSums:
             totals |= {(name,): sums[f"sum_{measure}"], (name, name): sums[f"squares_{measure}"]}
         labels = replace(self._classes, codes=sums["code"])
         return Tally(SummedOutcome(labels, sums=totals, extremes=extremes), kinds.placement(sums))
+
+
+def _repeated(sums: Sums) -> Sums:
+    """The sums of profiles, as those of all the units that they stand for."""
+    added = [name for name in sums if name == "n" or name.startswith(("sum_", "squares_"))]
+    return sums | {name: sums[name] * sums["repeats"] for name in added}
 
 
 def _most_patterns(conditions: Sequence[Condition]) -> int:

@@ -37,17 +37,16 @@ class StreamedRows:
     def count(self, rules: Multibox, focus: Focus | None) -> Counted:
         reader, amounts = self._reader, focus.amounts if focus else ()
         sums = FileSums(reader, rules, amounts)
-        n_rows = int(sums.whole.counts.sum())
+        by_units = [sums.by_units(Units("group", (reader.group,)))] if reader.group else []
+        n_rows = _n_rows(sums.whole)
         anchors, doubts = self._anchors(rules, amounts, sums, n_rows), self._doubts(rules, sums, n_rows)
-        named = [Units("group", (reader.group,))] if reader.group else []
-        heeded = dict.fromkeys([*named, *(doubt.units for doubt in doubts if doubt.units)])
-        by_units = list(map(sums.by_units, heeded))
+        by_units += map(sums.by_units, dict.fromkeys(doubt.units for doubt in doubts if doubt.units))
         # An anchor is paid for as a row of a unit that is counted, so none serves where units are left out.
         has_all_units = all(_n_rows(tally) == n_rows for tally in by_units)
         return Counted(
             sums.whole,
             anchors.table,
-            max(1, len(reader.names) + len(rules.derived.outputs if rules.derived else ())),
+            max(1, len(reader.names)),
             by_units=by_units,
             anchors=anchors if has_all_units else None,
             group=reader.group,
@@ -56,7 +55,9 @@ class StreamedRows:
         )
 
     def _anchors(self, rules: Multibox, amounts: Sequence[str], sums: FileSums, n_rows: int) -> Anchors:
-        names = list(dict.fromkeys([*rules.columns, *amounts]))
+        names = list(
+            dict.fromkeys([*rules.columns, *(name for name in amounts if name in self._reader.names)])
+        )
         if n_rows > code.MOST_SHUFFLED:
             rows = self._reader.first_labelled(code.ANCHOR_ROWS, names)
         else:
@@ -111,7 +112,7 @@ class StreamedRows:
 
 
 def _extended(rules: Multibox, table: Table) -> Table:
-    return rules.derived.extend(table) if rules.derived else table
+    return rules.used_derived.extend(table) if rules.used_derived else table
 
 
 def _n_rows(tally: Tally) -> int:
