@@ -16,7 +16,6 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import luckybox as lb
-from luckybox.certificate.streaming import StreamedRows
 from tests.doors import edit, studio_on
 
 RULES, TABLE, GROWN = "rules.json", "table.csv", "grown.csv"
@@ -131,10 +130,8 @@ class Session:
         rules, frame = self.rules, pd.read_csv(TABLE)
         checked = self.says("check", RULES, TABLE)
         expected = figures(checked["certificate"])
-        spy = patch.object(StreamedRows, "count", autospec=True, side_effect=StreamedRows.count)
-        with patch("luckybox.analysis.rows.STREAMED_CELLS", 0), spy as streamed:
+        with patch("luckybox.analysis.rows.STREAMED_CELLS", 0):
             assert figures(self.says("check", RULES, TABLE)["certificate"]) == expected
-        assert streamed.called != self.is_sealed
         assert figures(lb.certify(rules, frame.drop(columns="y"), frame.y).to_dict()) == expected
         studio = studio_on(RULES, TABLE)
         assert figures(studio.workspace.snapshot().analysis.certify().to_dict()) == expected

@@ -10,12 +10,15 @@ import pytest
 import luckybox as lb
 from luckybox import InputError, Multibox, search
 from luckybox.analysis import Analysis
+from luckybox.analysis.rows import FileRows, Request
 from luckybox.certificate import Certifier, settings
 from luckybox.certificate.reserve import Reserve
 from luckybox.certificate.settings import Settings
 from luckybox.dependence.units import Units
 from luckybox.table import as_dataset
+from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import screen
+from luckybox.table.shuffle import first_rows
 
 
 def mixed(n_rows=400, seed=0):
@@ -121,6 +124,10 @@ def test_the_weights_of_the_settings_sum_to_at_most_one():
         "n_left_out": map(len, subsets),
         "derived_bits": [1.0, 1.0],
         "kept_bits": [1.0, 1.0],
+        "reading": [
+            *(ReadOptions(missing=[str(marker)]) for marker in range(-999, 1000)),
+            *(ReadOptions(text=chosen) for chosen in subsets),
+        ],
         "units": [
             Units("copies"),
             *(Units("group", (name,)) for name in [*names, "groups"]),
@@ -184,7 +191,8 @@ class OwnGoal(search.Accuracy):
 def test_some_searches_read_every_row():
     analysis = begin(*mixed())
     assert analysis.fit(reserve=0).rules == search.fit(analysis.visible)
-    for fitted in (analysis.fit(reserve=0), analysis.fit(OwnGoal()), begin(*mixed(30)).fit()):
+    weighted = begin(*mixed(), sample_weight=np.linspace(1, 2, 400))
+    for fitted in (analysis.fit(reserve=0), analysis.fit(OwnGoal()), begin(*mixed(30)).fit(), weighted.fit()):
         assert fitted.rules.origin.found == ()
 
 
@@ -195,10 +203,6 @@ def test_a_bad_reserve_is_refused(reserve):
 
 
 def test_the_search_reads_within_a_sample_and_check_agrees_with_fit(tmp_path):
-    from luckybox.analysis.rows import FileRows, Request
-    from luckybox.table.read_options import ReadOptions
-    from luckybox.table.shuffle import first_rows
-
     X, y = mixed(3000)
     X.assign(label=y).to_csv(path := tmp_path / "table.csv", index=False)
 

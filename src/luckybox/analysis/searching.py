@@ -114,9 +114,10 @@ class _Reading:
             remarks = (f"The search read every row, with no reserve: {reason}.",) if share else ()
             return _Reading(analysis, visible, options, remarks=remarks)
 
-        counted = None if share == 0 else analysis.rows.counted(rules)
+        if visible.outcome.is_weighted:  # weights made from a model would carry in the unread labels
+            return everything("weights have no price")
         sample = rules.origin.sample if analysis.is_sample else None
-        whole = counted and Reserve(counted)
+        whole = None if share == 0 else analysis.rows.reserve(rules, analysis.delta)
         if not whole or not (split := whole.split(share, sample)):
             return everything("the table is too large to need one")
         read, n_left_out = _read_alone(
@@ -133,6 +134,7 @@ class _Reading:
             sample=sample,
             seal=seal.fraction if seal else None,
             units=whole.units,
+            reading=rules.origin.reading,
             n_columns=n_columns,
             n_left_out=n_left_out + n_columns - n_names,
             derived_bits=rules.derived.bits_among(len(whole.data.table.names)) if rules.derived else None,

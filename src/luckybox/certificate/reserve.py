@@ -35,7 +35,7 @@ FEWEST_ROWS, FEWEST_UNITS = 60, 20
 """Of fewer, so few would be left that they could show nothing."""
 
 _REMEMBERED = 4
-_SHARE_OF_FEW, _SHARE_OF_MANY, _ROWS_WORTH_READING = 0.28, 0.48, 6000
+_SHARE_OF_FEW, _SHARE_OF_MANY, _ROWS_WORTH_READING = 0.25, 0.48, 6000
 _FIRST_RUNG, _ENOUGH_OF_A_CLASS = 1 << 15, 1 << 12
 
 

@@ -3,15 +3,16 @@
 The weights of all settings sum to at most 1. They may depend on the rows read, and on no others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from math import comb, inf, log2, prod
 from typing import Literal
 
-from luckybox.certificate.code import decimal_bits
+from luckybox.certificate.code import decimal_bits, level_bits
 from luckybox.dependence.units import Units
 from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, LowestError, Net, Recall
 from luckybox.table import Dataset, Level
+from luckybox.table.read_options import ReadOptions
 
 Task = Literal["list", "next box", "size curve", "box curve"]
 
@@ -27,6 +28,7 @@ _ODDS = {
     "left_out": 0.08,
     "kept": 0.06,
     "seed": 0.06,
+    "reading": 0.04,
     "share": 0.03,
     "max_boxes": 0.02,
     "effort": 0.02,
@@ -40,6 +42,7 @@ _ODDS = {
 _TASKS: dict[Task, float] = {"next box": 0.5, "size curve": 0.3, "box curve": 0.2}
 _SIZES = (0.005, 0.07, 0.1, 0.13, 0.1, 0.2, 0.1, 0.03, 0.05, 0.015, 0.02)  # 0, 1, 2, ...
 _ROUND_SHARES = (0.001, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 0.8, 0.9, 0.95)
+_USUAL_MARKERS = ("-1", "-9", "-99", "-999", "-9999", "0", "9", "99", "999", "9999", "?", "-", ".", "unknown")
 _ROUND, _RAREST = 0.75, 0.8
 _DECIMAL_PLACES = (0.3, 0.5)
 
@@ -59,6 +62,7 @@ class Settings:
     sample: int | None = None
     seal: float | None = None
     units: Units | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
     n_columns: int = 1
     n_left_out: int = 0
     """Of the columns that the rows read give no reason to leave out."""
@@ -83,6 +87,7 @@ class Settings:
             "goal": _goal_bits(self.goal or Accuracy(), read, self.n_columns),
             "task": None if self.task == "list" else -log2(_TASKS[self.task]),
             "left_out": _subset_bits(self.n_left_out, self.n_columns) if self.n_left_out else None,
+            "reading": _reading_bits(self.reading, self.n_columns),
             "kept": self.kept_bits,
             "seed": log2(N_SEEDS - 1) if self.seed else None,
             "share": None if self.share is None else _share_bits(self.share),
@@ -135,6 +140,26 @@ def _units_bits(units: Units, n_columns: int) -> float:
     if units.kind == "group":  # one more, for groups that are given beside the table
         return 2 + log2(n_columns + 1)
     return 3 + _subset_bits(len(units.columns), n_columns) + log2(len(units.columns))  # and which is first
+
+
+def _reading_bits(reading: ReadOptions, n_columns: int) -> float | None:
+    """The options that change cells. Each says what kind it is, and whether another follows."""
+    column = log2(n_columns)
+    options = [
+        *(1 + _marker_bits(marker) for marker in reading.missing),
+        *(3 + column + _marker_bits(marker) for _, marker in reading.missing_in),
+        *[3 + column] * (len(reading.text) + len(reading.unit)),
+        *(6 for option in (reading.dates, reading.decimal) if option),
+    ]
+    return sum(options) + len(options) if options else None
+
+
+def _marker_bits(marker: str) -> float:
+    return (
+        log2(len(_USUAL_MARKERS) / _ROUND)
+        if marker in _USUAL_MARKERS
+        else level_bits(marker) - log2(1 - _ROUND)
+    )
 
 
 def _size_bits(size: int) -> float:
