@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp
 
 from luckybox.bounds import sums
-from luckybox.bounds.sums import ContrastSums, Moments, mean_lower, mean_upper, share_lower, share_upper
+from luckybox.bounds.sums import Moments, Scores, mean_lower, mean_upper, share_lower, share_upper
 
 STAKES = [0.97, 0.9, 0.75, *(0.55 * (2 / 3) ** k for k in range(21))]
 CAPITAL = np.array([1 / k for k in range(3, 27)]) / sum(1 / k for k in range(3, 27))
@@ -106,8 +106,11 @@ def test_a_contrast_is_rarely_found_where_there_is_none():
     c = np.where(inside, 1 / 40, -1 / 260)
 
     def chance(y):
-        contrast = ContrastSums(Moments.of(c * y, c), c.clip(min=0), (-c).clip(min=0), Moments.of(y))
-        return 2 ** sums.log2_chance_of_contrast(contrast, 0, 1)
+        def scores_at(m):
+            ends = np.outer(c, [-m, 1 - m])
+            return Scores(300, c @ (y - m), c**2 @ (y - m) ** 2, ends.min(), ends.max())
+
+        return 2 ** sums.log2_chance_of_contrast(scores_at, Moments.of(y), 0, 1)
 
     assert np.mean([chance(random.random(300) < 0.2) <= 0.1 for _ in range(300)]) <= 0.1
     assert chance(random.random(300) < np.where(inside, 0.8, 0.2)) < 1e-3

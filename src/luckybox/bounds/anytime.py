@@ -84,7 +84,7 @@ def running_upper(k: int, n: int, delta: float = 0.05) -> float:
     return 1.0 if k == n else largest(lambda p: _log_score(k, n, p) <= -level, k / n)
 
 
-def log_winnings(k: int, n: int, p: float) -> NDArray[np.float64]:
+def log_winnings(k: float, n: float, p: float) -> NDArray[np.float64]:
     """ln of the factor by which each bettor gains, having bet that events are rarer than `p` a trial."""
     return -STAKES * k - np.log1p(_LOSSES * p) * n
 

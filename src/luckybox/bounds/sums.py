@@ -5,18 +5,20 @@ that ratio, and needs only sums and sums of squares. docs/bounds.md has the proo
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from luckybox.bounds.tails import LN2, kl_upper, log_level
 
 STAKES = np.array([0.97, 0.9, 0.75, *(0.55 * (2 / 3) ** np.arange(21))])
 """The share of its wealth that each bettor risks on a draw. Bold ones suit few draws or a small variance."""
 _LOG_CAPITAL = -np.log(np.arange(3, 27) * np.sum(1 / np.arange(3, 27)))
-_LOG_RUIN = np.log1p(-STAKES)
 _ROUNDING = 1e-14
+_STEPS = 8  # to a doubling
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Moments:
             *(np.asarray(each, dtype=np.float64) for each in (sums, sizes, repeats))
         )
         return Moments(*(float((times * term).sum()) for term in (1.0, a, b, a * a, a * b, b * b)))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def __sub__(self, other: "Moments") -> "Moments":
         return Moments(*(mine - theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
@@ -137,59 +142,73 @@ def share_upper(moments: Moments, delta: float = 0.05, bits: float = 0.0, *, dro
     return 1 - share_lower(rest, delta, bits, dropped=dropped)
 
 
-def log_wealth(n: float, total: float, squares: float, best: float = 0.0, dropped: int = 0) -> float:
+def log_wealth(
+    n: float, total: float, squares: float, best: float = 0.0, dropped: int = 0, stake: float | None = None
+) -> float:
     """At most ln of what the bettors win on `n` scores z >= -1 with this sum and this sum of squares.
 
-    Of all such scores, those on just two values, one of them -1, win least. None is above `best`.
+    Of all such scores, those on just two values, one of them -1, win least. None is above `best`. With a
+    `stake` there is just one bettor.
     """
     if n <= 0 or total <= -n:
         return -math.inf
     mean = total / n
     variance = max(squares / n - mean**2, 0.0)
     ruined, other = variance / (variance + (1 + mean) ** 2), mean + variance / (1 + mean)
-    logs = n * (ruined * _LOG_RUIN + (1 - ruined) * np.log1p(STAKES * other))
+    stakes, log_capital = (STAKES, _LOG_CAPITAL) if stake is None else (np.array([stake]), 0.0)
+    logs = n * (ruined * np.log1p(-stakes) + (1 - ruined) * np.log1p(stakes * other))
     if dropped:
-        logs -= dropped * np.log1p(STAKES * max(best, 0.0))
-    return float(np.logaddexp.reduce(logs + _LOG_CAPITAL))
+        logs -= dropped * np.log1p(stakes * max(best, 0.0))
+    return float(np.logaddexp.reduce(logs + log_capital))
 
 
-@dataclass(frozen=True, eq=False)
-class ContrastSums:
-    """Each draw's score is the sum over its rows of c * (y - m). The coefficients c sum to 0 over all draws.
+class Scores(NamedTuple):
+    """Of `n` independent scores: their sum, the sum of their squares, and limits on each."""
 
-    So if every row's y has the same mean, the scores' means sum to 0 whatever the centre m is.
-    """
+    n: float
+    total: float
+    squares: float
+    least: float
+    most: float
 
-    scores: Moments
-    """Of each draw's sum of c * y, and its sum of c."""
-    rising: NDArray[np.float64]
-    falling: NDArray[np.float64]
-    """For each kind of draw, the sum of its positive coefficients, and minus that of its negative ones."""
-    pooled: Moments
-    """Of y over all the rows compared, in draws of size at most 1."""
-
-
-def log2_chance_of_contrast(sums: ContrastSums, low: float, high: float, dropped: int = 0) -> float:
-    """lg of a p-value for "the contrast is no more than 0", for y between `low` and `high`.
-
-    The bet is fair with the true mean as centre, so it is scored at the worst centre that the rows allow.
-    """
-
-    def log_won(centres: tuple[float, ...]) -> float:
-        scale = max(float((sums.rising * (m - low) + sums.falling * (high - m)).max()) for m in centres)
-        best = max(float((sums.rising * (high - m) + sums.falling * (m - low)).max()) for m in centres)
+    def log_wealth(self, dropped: int, stake: float | None = None) -> float:
+        scale = -self.least
         if scale <= 0:
             return -math.inf
-        total, squares = sums.scores.a, max(sums.scores.around(m)[1] for m in centres)
-        return log_wealth(sums.scores.n, total / scale, squares / scale**2, best / scale, dropped)
+        return log_wealth(
+            self.n, self.total / scale, self.squares / scale**2, self.most / scale, dropped, stake
+        )
 
-    if sums.pooled.ratio is None or (hoped := log_won((sums.pooled.ratio,))) <= LN2:
+
+def log2_chance_of_contrast(
+    scores_at: Callable[[float], Scores], pooled: Moments, low: float, high: float, dropped: int = 0
+) -> float:
+    """lg of a p-value for "a contrast of values between `low` and `high` is at most 0".
+
+    `scores_at` scores it around a centre. The bet is fair around the true mean of the `pooled` values, so it
+    is scored at the worst centre that they allow.
+    """
+    if pooled.ratio is None or (hoped := scores_at(pooled.ratio).log_wealth(dropped) / LN2) <= 1:
         return 0.0
     # Half of the level goes to the centre, and half of that to each side.
-    limits = (
-        bound(sums.pooled, low, high, 0.5, hoped / LN2, dropped=dropped) for bound in (mean_lower, mean_upper)
-    )
-    return min(0.0, 1 - min(hoped, log_won(tuple(limits))) / LN2)
+    first, last = (end(pooled, low, high, 0.5, hoped, dropped=dropped) for end in (mean_lower, mean_upper))
+    n, total, squares, least, most = zip(scores_at(first), scores_at(last), strict=True)
+    # The stakes go by the true centre's floor, rounded out to a fixed grid, so each that could be is tried.
+    shallowest = max(-least[0] * (high - last) / (high - first), -least[1] * (first - low) / (last - low))
+    if shallowest <= 0:
+        return 0.0
+    steps = range(math.ceil(_STEPS * math.log2(shallowest)), math.ceil(_STEPS * math.log2(-min(least))) + 1)
+    worst = (Scores(n[0], min(total), max(squares), -(2 ** (step / _STEPS)), max(most)) for step in steps)
+    return min(0.0, 1 - min(hoped, *(each.log_wealth(dropped) / LN2 for each in worst)))
+
+
+def log2_chance_of_planned(scores: Scores, expected_squares: float, bits: float, dropped: int = 0) -> float:
+    """lg of a p-value for "the scores' means sum to at most 0", by the one stake that best wins `bits`.
+
+    Neither `expected_squares` nor the scores' centres may depend on the values scored.
+    """
+    stake = -scores.least * math.sqrt(2 * bits * LN2 / expected_squares) if expected_squares > 0 else 1.0
+    return min(0.0, -scores.log_wealth(dropped, min(stake, 0.75)) / LN2)
 
 
 def log2_chance_of_wins(wins: int, trials: int) -> float:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from luckybox import bounds
 from luckybox.bounds.sums import mean_lower, mean_upper, share_lower, share_upper
-from luckybox.certificate.claims import WHOLE_LIST, Claim, Question
+from luckybox.certificate.claims import NO_LIST, WHOLE_LIST, Claim, Question
 from luckybox.certificate.evidence import Evidence
 from luckybox.certificate.placement import Part
 from luckybox.certificate.regions import decided_lower
@@ -19,43 +19,76 @@ _remembering: Any = lru_cache(maxsize=4096)
 _ON_COUNTS = {"lower": _remembering(bounds.lower), "upper": _remembering(bounds.upper)}
 _ON_SHARES = {"lower": _remembering(share_lower), "upper": _remembering(share_upper)}
 _ON_SUMS = {"lower": _remembering(mean_lower), "upper": _remembering(mean_upper)}
+_SIDES: tuple[Literal["lower", "upper"], ...] = ("lower", "upper")
+
+Limits = tuple[float | None, float | None]
 
 
 def assess(
     asked: Sequence[Question], descriptions: Sequence[Evidence], delta: float
 ) -> list[tuple[Claim, Evidence]]:
     """Each claim, from the description that bounds it best. Their budgets add up, so any may be used."""
-    bounded = [_bounds(asked, evidence, delta) for evidence in descriptions]
     claims = []
-    for question, options in zip(asked, zip(*bounded, strict=True), strict=True):
-        bound = max(options) if question.side == "lower" else min(options)
-        evidence = descriptions[options.index(bound)]
-        observed = evidence.tally.observed(question.ratio)
-        claims.append((Claim(question.scope, question.measure, observed, **{question.side: bound}), evidence))
+    for question in asked:
+        options = [
+            (_limits(question, each, delta), each) for each in descriptions if each.budget[question.topic]
+        ]
+        (lower, upper), evidence = min(options, key=lambda option: (option[0][1] or 0) - (option[0][0] or 0))
+        observed = question.observed(evidence.tally)
+        claims.append((Claim(question.scope, question.measure, observed, lower, upper), evidence))
     return claims
 
 
-def _bounds(asked: Sequence[Question], evidence: Evidence, delta: float) -> list[float]:
-    bill, for_list = evidence.bill, evidence.without()
+def _limits(question: Question, evidence: Evidence, delta: float) -> Limits:
+    if question.known is not None:
+        return question.known, None
+    level = delta * evidence.budget[question.topic] * question.share
+    tally, bill, box = evidence.tally, evidence.bill, question.payer
+    if box == NO_LIST:
+        anchors, dropped, bits = None, 0, 0.0
+    elif box == WHOLE_LIST:
+        (anchors, dropped), bits = (
+            evidence.without(),
+            bill.bits + (evidence.focus_bits if question.is_on_focus else 0.0),
+        )
+    elif question.ratio.parts[0].kind == "inside":
+        (anchors, dropped), bits = evidence.without(bill.box_anchors[box]), float(bill.box_bits[box])
+    else:
+        return _precision(question, evidence, level), None
+    if question.side != "both":
+        bound = _bound(question, tally, anchors, dropped, level, bits)
+        return (bound, None) if question.side == "lower" else (None, bound)
 
-    def bound(question: Question) -> float:
-        if question.known is not None:
-            return question.known
-        level = delta * evidence.budget[question.topic] * question.share
-        if question.payer == WHOLE_LIST:
-            bits = bill.bits + (evidence.focus_bits if question.is_on_focus else 0.0)
-            return _bound(question, evidence.tally, *for_list, level, bits)
-        box, tally, bits = question.payer, evidence.tally, float(bill.region_bits[question.payer])
-        anchors, dropped = evidence.without(bill.region_anchors[box])
-        inside = replace(question.ratio, parts=[Part("inside", box)])
-        is_box = box < len(bill.box_bits) and tally.placement.has(inside.parts[0])
-        if not (evidence.is_plain and is_box and tally.is_count(inside)):
-            return _bound(question, tally, anchors, dropped, level, bits)
-        alone = _counts(inside, tally, evidence.without(bill.box_anchors[box])[0])
-        shaped, decided = (_counts(ratio, tally, anchors) for ratio in (inside, question.ratio))
-        return decided_lower(alone, shaped, decided, float(bill.box_bits[box]), bits, level)
+    # Each side of each mean has an even share.
+    ratios = [question.ratio, *([question.minus] if question.minus else [])]
+    (lower, upper), *taken = (
+        [
+            _bound(
+                replace(question, ratio=ratio, side=side),
+                tally,
+                anchors,
+                dropped,
+                level / 2 / len(ratios),
+                bits,
+            )
+            for side in _SIDES
+        ]
+        for ratio in ratios
+    )
+    return (lower - taken[0][1], upper - taken[0][0]) if taken else (lower, upper)
 
-    return list(map(bound, asked))
+
+def _precision(question: Question, evidence: Evidence, level: float) -> float:
+    """Of one region. In the fixed code, a box pays for its neighbours only as far as they take its rows."""
+    box, tally, bill = question.payer, evidence.tally, evidence.bill
+    (anchors, dropped), bits = evidence.without(bill.region_anchors[box]), float(bill.region_bits[box])
+    inside = replace(question.ratio, parts=[Part("inside", box)])
+    is_box = box < len(bill.box_bits) and tally.placement.has(inside.parts[0])
+    if not (evidence.is_plain and is_box and tally.is_count(inside)):
+        return _bound(question, tally, anchors, dropped, level, bits)
+    alone = _counts(inside, tally, evidence.without(bill.box_anchors[box])[0])
+    shaped, decided = (_counts(ratio, tally, anchors) for ratio in (inside, question.ratio))
+    return decided_lower(alone, shaped, decided, float(bill.box_bits[box]), bits, level)
 
 
 def _counts(ratio: Ratio, tally: Tally, anchors: Tally | None) -> tuple[int, int]:
@@ -76,6 +109,6 @@ def _bound(
     # A cap that is read off the draws is a statement about the largest of them, which is then no evidence.
     if ratio.adds_up or ratio.bottom_amount != WEIGHT or tally.outcome.is_weighted:
         dropped += 1
-    elif ratio.top_amount == WEIGHT:
+    elif ratio.top_amount == WEIGHT or question.limits == (0, 1):
         return _ON_SHARES[question.side](moments, level, bits, dropped=dropped)
     return _ON_SUMS[question.side](moments, *question.limits, level, bits, cap=cap, dropped=dropped)

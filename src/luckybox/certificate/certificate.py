@@ -1,24 +1,19 @@
 """The certificate itself: what was observed, beside what is guaranteed."""
 
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
 from typing import Any, Literal, cast
 
 import numpy as np
 
-from luckybox.certificate import wording
-from luckybox.certificate.claims import DEFAULT, LIST, Claim, Focus, Question, box_scope, class_scope
-from luckybox.certificate.evidence import Counted, Evidence, Period
-from luckybox.certificate.placement import regions
-from luckybox.certificate.tally import Tally
-from luckybox.certificate.verdicts import BoxVerdict, earnings
+from luckybox.certificate import segment_wording, wording
+from luckybox.certificate.claims import DEFAULT, LIST, Claim, Focus, box_scope, class_scope
+from luckybox.certificate.evidence import Period
 from luckybox.errors import InputError
-from luckybox.rules import Multibox
 from luckybox.table import Level
-from luckybox.table.outcome import WEIGHT, by_size
+from luckybox.table.outcome import by_size
 
 Basis = Literal["seen", "fresh", "sealed"]
 
@@ -31,8 +26,20 @@ class ConditionCertificate:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """An amount in some rows. With two arms each is a pair, and `value` is the second mean less the first."""
+
+    rows: tuple[float, ...]
+    means: tuple[float | None, ...]
+    value: float | None
+
+
+@dataclass(frozen=True)
 class BoxCertificate:
-    """About the rows that one box decides: those inside it and in no box placed later."""
+    """About the rows that one box decides: those inside it and in no box placed later.
+
+    Where the outcome is an amount, it is about all the rows inside, and has no precision.
+    """
 
     label: Level
     rows: float
@@ -44,8 +51,10 @@ class BoxCertificate:
     bits_cost: float
     bits_earned: float | None
     is_real: bool | None = None
-    """Whether it differs from the rows whose answer it changes. None for the default, and in long lists."""
+    """Whether it differs from the other rows. None for the default, and in long lists."""
     conditions: tuple[ConditionCertificate, ...] = ()
+    inside: Measured | None = None
+    outside: Measured | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +91,7 @@ class Certificate:
     bits: float
     """The price behind the bound on the error; 0 on fresh or sealed rows."""
     p_luck: float
-    """At most this share of label shuffles would let a list so short do so well."""
+    """A p-value for "the target has nothing to do with the columns", however the list was chosen."""
     is_real: bool
     delta: float
     boxes: tuple[BoxCertificate, ...]
@@ -94,6 +103,8 @@ class Certificate:
     unit: str | None = None
     """Where rows hang together, what one unit of them is. Every share is then an average over such units."""
     n_units: int = 0
+    are_units_sampled: bool = False
+    """Whether they were too many to count, so that `n_units` were drawn at random."""
     weighted: bool = False
     doubts: tuple[str, ...] = ()
     """Signs that the rows are not independent."""
@@ -106,10 +117,15 @@ class Certificate:
     n_unread: int = 0
     """How many rows the search did not read."""
     unread_error: float | None = None
-    """The error on those: what to expect on new rows."""
+    """The error on those: what to expect on new rows. None if the list was edited, which flatters it."""
     on_unread: tuple[tuple[str, str], ...] = ()
     """The scope and measure of each claim that rests on those rows alone."""
     periods: tuple[Period, ...] = ()
+    amount: str | None = None
+    """The target, where that is a number. The claims are then of means or differences, and not of errors."""
+    between: str | None = None
+    """The column whose two values, the `classes`, are compared."""
+    overall: Measured | None = None
 
     def claim(self, scope: str, measure: str) -> Claim:
         """The claim with this scope and measure, such as ("box 1", "precision")."""
@@ -145,11 +161,11 @@ class Certificate:
     @property
     def lines(self) -> list[str]:
         """The certificate in plain sentences, the verdict first and the assumptions last."""
-        return wording.lines(self)
+        return segment_wording.lines(self) if self.amount else wording.lines(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON."""
-        shown = ("error_upper", "coverage_lower", "lines")
+        shown = ("lines",) if self.amount else ("error_upper", "coverage_lower", "lines")
         return asdict(self) | {name: getattr(self, name) for name in shown}
 
     @staticmethod
@@ -171,111 +187,6 @@ class Certificate:
         colour = "#009e73" if self.is_real and not self.doubts else "#e69f00"
         style = f"border-left:4px solid {colour};padding:.2em .8em;line-height:1.5"
         return f'<div style="{style}"><b>{verdict}</b><br>{"<br>".join(rest)}</div>'
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What the rows show of a list, given one way in which they hang together."""
-
-    tally: Tally
-    descriptions: Sequence[Evidence]
-    claims: Sequence[tuple[Claim, Evidence]]
-    log2_p_luck: float
-    verdicts: Sequence[BoxVerdict]
-
-    @staticmethod
-    def weakest(findings: Sequence["Findings"]) -> "Findings":
-        """Claims about different units cannot be mixed, so they come from one. A verdict must hold on all."""
-        weakest = max(findings, key=lambda each: each.claims[0][0].upper or 0.0)
-        verdicts = [
-            BoxVerdict.of_all(each) for each in zip(*(each.verdicts for each in findings), strict=True)
-        ]
-        return replace(weakest, log2_p_luck=max(each.log2_p_luck for each in findings), verdicts=verdicts)
-
-
-def assemble(
-    rules: Multibox,
-    counted: Counted,
-    asked: Sequence[Question],
-    found: Findings,
-    focus: Focus | None,
-    delta: float,
-    basis: Basis,
-) -> Certificate:
-    tally, answers, units = counted.tally, counted.tally.answers(rules), found.tally.units
-    claims = {(claim.scope, claim.measure): claim for claim, _ in found.claims}
-    on_all = {
-        (claim.scope, claim.measure): found.tally.observed(question.ratio)
-        if evidence.is_unread
-        else claim.observed
-        for question, (claim, evidence) in zip(asked, found.claims, strict=True)
-    }
-    weights = tally.sums(regions(range(len(answers))), (WEIGHT,))
-    by_class = weights.sum(axis=0)
-    shares, earned = by_class / by_class.sum(), [*earnings(rules, tally), None]
-    costs, unread = (
-        found.descriptions[0].bill.costs,
-        next((each for each in found.descriptions if each.is_unread), None),
-    )
-
-    def region(index: int, scope: str, label: Level) -> BoxCertificate:
-        precision, base_rate = (
-            on_all[scope, "precision"],
-            shares[answers[index]] if answers[index] < len(shares) else 0.0,
-        )
-        return BoxCertificate(
-            label=label,
-            rows=weights[index].sum().item(),
-            class_rows=tuple(weights[index].tolist()),
-            precision=precision,
-            precision_lower=cast(float, claims[scope, "precision"].lower),
-            lift=float(precision / base_rate) if precision is not None and base_rate else None,
-            bits_cost=float(costs[index]),
-            bits_earned=earned[index],
-        )
-
-    def box(index: int) -> BoxCertificate:
-        own, verdict = rules.boxes[index], found.verdicts[index]
-        conditions = tuple(map(ConditionCertificate, map(str, own.conditions), verdict.conditions))
-        return replace(
-            region(index, box_scope(index), own.label), is_real=verdict.is_real, conditions=conditions
-        )
-
-    def of_class(label: Level, rows: Any, share: Any) -> ClassCertificate:
-        name = class_scope(label), "recall"
-        return ClassCertificate(
-            label, rows.item(), float(share), on_all[name], cast(float, claims[name].lower)
-        )
-
-    p_luck = max(float(np.exp2(max(found.log2_p_luck, -1022))), sys.float_info.min)
-    return Certificate(
-        claims=tuple(claim for claim, _ in found.claims),
-        n_rows=int(tally.counts.sum()),
-        error=on_all[LIST, "error"],
-        coverage=on_all[LIST, "coverage"] or 0.0,
-        bits=found.claims[0][1].bill.bits,
-        p_luck=p_luck,
-        is_real=p_luck <= delta,
-        delta=delta,
-        boxes=tuple(map(box, range(len(rules.boxes)))),
-        default=None if rules.default is None else region(len(rules.boxes), DEFAULT, rules.default),
-        classes=tuple(map(of_class, tally.classes, by_class, shares)),
-        basis=basis,
-        group=counted.group,
-        unit=units.name if units else counted.group and repr(counted.group),
-        n_units=int(units.repeats.sum()) if units else 0,
-        weighted=tally.outcome.is_weighted,
-        doubts=tuple(doubt.text for doubt in counted.doubts),
-        cures=tuple(doubt.cure for doubt in counted.doubts),
-        discounted=any(doubt.units for doubt in counted.doubts),
-        focus=focus,
-        n_unread=int(unread.tally.counts.sum()) if unread else 0,
-        unread_error=unread.tally.observed(asked[0].ratio) if unread else None,
-        on_unread=tuple(
-            (claim.scope, claim.measure) for claim, evidence in found.claims if evidence.is_unread
-        ),
-        periods=counted.periods,
-    )
 
 
 def _claims_of_version_1(stored: Mapping[str, Any]) -> list[Claim]:

@@ -7,15 +7,16 @@ from math import log2
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate import claims
+from luckybox.certificate import segments
+from luckybox.certificate.assembly import Findings, assemble
 from luckybox.certificate.assessment import assess
-from luckybox.certificate.certificate import Basis, Certificate, Findings, assemble
-from luckybox.certificate.claims import Focus, questions
+from luckybox.certificate.certificate import Basis, Certificate
+from luckybox.certificate.claims import Focus, budget, questions
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.evidence import Counted, Evidence, Rows
 from luckybox.certificate.price import Pricer, bill, fresh_bill
 from luckybox.certificate.tally import Tally
-from luckybox.certificate.verdicts import box_verdicts, log2_p_of_list
+from luckybox.certificate.verdicts import BoxVerdict, box_verdicts, log2_p_of_list
 from luckybox.errors import InputError
 from luckybox.rules import Multibox, cover
 from luckybox.table import Dataset
@@ -43,63 +44,71 @@ class Certifier:
         counted = self.rows.count(rules, focus)
         if self.basis == "seen" and rules.used_derived:
             self._require_unseen(rules.used_derived, counted.columns)
-        asked = list(questions(rules, counted.tally, focus))
+        if counted.tally.outcome.target is None:
+            asked = list(questions(rules, counted.tally, focus))
+        else:
+            asked, focus = list(segments.questions(rules, counted.tally)), None
         findings = []
         for tally in counted.by_units or [counted.tally]:
             descriptions = self._descriptions(rules, counted, tally, focus)
-            log2_p = min(log2_p_of_list(rules, each) for each in descriptions)
-            if self.basis == "seen" and counted.grid_test and not tally.units and log2_p > log2(self.delta):
-                log2_p = min(log2_p, counted.grid_test(rules) - log2(_GRID_SHARE))
-            # Seen rows have two descriptions, whether or not this list has both.
-            verdicts = box_verdicts(
-                rules, descriptions, self.delta / 2 if self.basis == "seen" else self.delta
-            )
+            bounded = assess(asked, descriptions, self.delta)
             findings.append(
-                Findings(tally, descriptions, assess(asked, descriptions, self.delta), log2_p, verdicts)
+                Findings(tally, descriptions, bounded, *self._verdicts(rules, counted, descriptions))
             )
         return assemble(rules, counted, asked, Findings.weakest(findings), focus, self.delta, self.basis)
+
+    def _verdicts(
+        self, rules: Multibox, counted: Counted, descriptions: list[Evidence]
+    ) -> tuple[float, list[BoxVerdict]]:
+        """lg of the list's p-value, and the verdict on each box."""
+        tally, is_seen = descriptions[0].tally, self.basis == "seen"
+        if tally.outcome.target is not None:
+            return segments.verdicts(rules, descriptions, self.delta)
+        log2_p = min(log2_p_of_list(rules, each) for each in descriptions)
+        if is_seen and counted.grid_test and not tally.units and log2_p > log2(self.delta):
+            log2_p = min(log2_p, counted.grid_test(rules) - log2(_GRID_SHARE))
+        # Seen rows have two descriptions, whether or not this list has both.
+        return log2_p, box_verdicts(rules, descriptions, self.delta / 2 if is_seen else self.delta)
 
     def _descriptions(
         self, rules: Multibox, counted: Counted, tally: Tally, focus: Focus | None
     ) -> list[Evidence]:
         if self.basis != "seen":
-            budget = claims.FRESH_FOR_ALERTS if focus and focus.is_goal else claims.FRESH
-            return [Evidence(tally, fresh_bill(rules), budget, 1.0, is_determined=True)]
+            return [
+                Evidence(tally, fresh_bill(rules), budget("fresh", tally, focus), 1.0, is_determined=True)
+            ]
         level = 1 - _GRID_SHARE if counted.grid_test and not tally.units else 1.0
         n_columns = max(counted.n_columns, rules.origin.n_columns)
         focus_bits = focus.bits(len(tally.classes), n_columns) if focus else 0.0
-        descriptions = [
-            replace(
-                self._plain(rules, counted, tally),
-                verdict_share=level * (1 - _RESERVE_SHARE),
-                focus_bits=focus_bits,
-            )
-        ]
-        if (found := counted.found) and _keeps_units_whole(tally, found.unread):
-            aimed = Focus.of(rules, found.goal)
-            budget = claims.RESERVE_FOR_ALERTS if aimed and aimed.is_goal else claims.RESERVE
+        plain = replace(
+            self._plain(rules, counted, tally),
+            verdict_share=level * (1 - _RESERVE_SHARE),
+            focus_bits=focus_bits,
+        )
+        found = counted.found
+        if not (found and _keeps_units_whole(tally, found.unread)):
+            return [plain]
+        aimed, unread = Focus.of(rules, found.goal), cover.pack(found.unread)
+        on_unread = Evidence(
+            tally.only(unread),
+            found.bill,
+            budget("reserve", tally, aimed),
+            level * _RESERVE_SHARE,
             # Three quarters go to the focus that the search had, and a quarter to all others.
-            focus_bits = log2(4 / 3) if focus == aimed else 2 + focus_bits
-            unread = tally.only(cover.pack(found.unread))
-            descriptions.append(
-                Evidence(
-                    unread,
-                    found.bill,
-                    budget,
-                    level * _RESERVE_SHARE,
-                    focus_bits,
-                    is_unread=True,
-                    is_determined=not found.is_edited,
-                )
-            )
-        return descriptions
+            focus_bits=log2(4 / 3) if focus == aimed else 2 + focus_bits,
+            read=tally.only(~unread),
+            is_determined=not found.is_edited,
+        )
+        return [plain, on_unread]
 
     def _plain(self, rules: Multibox, counted: Counted, tally: Tally) -> Evidence:
         """The list spelt out in the fixed code, on all the rows."""
         anchors, units = counted.anchors, tally.units
 
         def priced(pricer: Pricer) -> Evidence:
-            return Evidence(tally, bill(rules, pricer, counted.n_columns, tally.classes), claims.PLAIN, 1.0)
+            classes = () if tally.outcome.target else tally.classes  # arms are no answers
+            charged = bill(rules, pricer, counted.n_columns, classes)
+            return Evidence(tally, charged, budget("plain", tally, None), 1.0, is_plain=True)
 
         if anchors is None:
             return priced(Pricer(counted.columns.take(slice(0))))

@@ -14,7 +14,7 @@ from luckybox.table import Level
 from luckybox.table.outcome import WEIGHT
 
 LIST, DEFAULT = "list", "default"
-WHOLE_LIST = -1
+WHOLE_LIST, NO_LIST = -1, -2
 
 Topic = Literal["error", "boxes", "alerts", "classes"]
 Budget = Mapping[Topic, float]
@@ -26,6 +26,10 @@ RESERVE: Budget = {"error": 0.6, "boxes": 0.08, "alerts": 0.015, "classes": 0.02
 RESERVE_FOR_ALERTS: Budget = {"error": 0.04, "boxes": 0.1, "alerts": 0.56, "classes": 0.02}
 FRESH: Budget = {"error": 0.5, "boxes": 0.25, "alerts": 0.125, "classes": 0.125}
 FRESH_FOR_ALERTS: Budget = {"error": 0.1, "boxes": 0.2, "alerts": 0.65, "classes": 0.05}
+# Where the outcome is an amount, "error" has the figure for the whole table.
+PLAIN_FOR_AMOUNTS: Budget = {"error": 0.05, "boxes": 0.3}
+RESERVE_FOR_AMOUNTS: Budget = {"error": 0.0, "boxes": 0.65}
+FRESH_FOR_AMOUNTS: Budget = {"error": 0.2, "boxes": 0.8}
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Claim:
     scope : str
         What it is about: "list", "box 1", "default" or "class fraud".
     measure : str
-        Such as "error", "coverage", "precision", "recall", "alerts" or "value caught".
+        Such as "error", "coverage", "precision", "recall", "alerts", "value caught", "mean" or "difference".
     observed, lower, upper : float or None
         Each is None where there is none.
     """
@@ -83,17 +87,34 @@ class Question:
     scope: str
     measure: str
     ratio: Ratio
-    side: Literal["lower", "upper"]
+    side: Literal["lower", "upper", "both"]
     topic: Topic
     share: float = 1.0
     """Of its topic's budget."""
     payer: int = WHOLE_LIST
-    """The region whose price it bears."""
+    """The region whose price it bears; or the box, where it is about all the rows inside."""
     limits: tuple[float, float] = (0.0, 1.0)
     """On the ratio in any one row."""
     is_on_focus: bool = False
     known: float | None = None
     """Its value, where that follows from the list alone."""
+    minus: Ratio | None = None
+    """Where set, the claim is about `ratio` less this."""
+
+    def observed(self, tally: Tally) -> float | None:
+        value, taken = tally.observed(self.ratio), tally.observed(self.minus) if self.minus else 0.0
+        return None if value is None or taken is None else value - taken
+
+
+def budget(description: Literal["plain", "reserve", "fresh"], tally: Tally, focus: Focus | None) -> Budget:
+    """`focus` is the one that is part of the description."""
+    if tally.outcome.target is not None:
+        budgets = PLAIN_FOR_AMOUNTS, RESERVE_FOR_AMOUNTS, FRESH_FOR_AMOUNTS
+    elif focus and focus.is_goal:
+        budgets = PLAIN, RESERVE_FOR_ALERTS, FRESH_FOR_ALERTS
+    else:
+        budgets = PLAIN, RESERVE, FRESH
+    return budgets[("plain", "reserve", "fresh").index(description)]
 
 
 def box_scope(index: int) -> str:

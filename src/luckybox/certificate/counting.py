@@ -30,7 +30,7 @@ class MemoryRows:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._dependence, self._grid = Dependence(data), GridTest(data)
+        self._dependence, self._grid = Dependence(data.as_classes()), GridTest(data)
         self.reserve = Reserve(data, self._dependence)
         self._view = lru_cache(maxsize=2)(self._with_derived)
         self._outcomes = lru_cache(maxsize=2)(self._with_amounts)
@@ -51,7 +51,7 @@ class MemoryRows:
             ],
             anchors=anchors,
             found=self.reserve.describe(rules),
-            grid_test=self._grid.log2_p if self._grid.applies else None,
+            grid_test=self._grid.log2_p if self._grid.applies and data.amount is None else None,
             group=None if data.groups is None else data.groups.name,
             doubts=doubts,
             periods=tuple(
@@ -69,11 +69,14 @@ class MemoryRows:
 
     def _with_amounts(self, derived: Derived | None, names: tuple[str, ...]) -> tuple[Outcome, Anchors]:
         data, table, rows = self.data, self._view(derived)[0], anchor_rows(self.data.n_rows)
-        amounts = {name: amounts_in(table[name]) for name in names}
-        outcome = replace(data.outcome, amounts=amounts) if amounts else data.outcome
+        amounts = {**data.outcome.amounts, **{name: amounts_in(table[name]) for name in names}}
+        outcome = replace(data.outcome, amounts=amounts) if names else data.outcome
         weights = data.weights[rows] if data.weights is not None and outcome.is_weighted else None
         of_anchors = Outcome(
-            data.labels.take(rows), weights, {name: each[rows] for name, each in amounts.items()}
+            data.labels.take(rows),
+            weights,
+            {name: each[rows] for name, each in amounts.items()},
+            outcome.target,
         )
         return outcome, Anchors(_SomeRows(table, rows), of_anchors, data.n_rows)
 
@@ -84,7 +87,7 @@ class MemoryRows:
 
     @cached_property
     def _periods(self) -> list[tuple[str, str, Bitsets]]:
-        if (times := self.data.times) is None:
+        if (times := self.data.times) is None or self.data.amount is not None:
             return []
         starts, periods = period_starts(times), []
         for start, end in zip(starts, [*starts[1:], np.inf], strict=False):

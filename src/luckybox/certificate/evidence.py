@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate.claims import PLAIN, Budget, Focus
+from luckybox.certificate.claims import Budget, Focus
 from luckybox.certificate.placement import Placer
 from luckybox.certificate.price import Bill, Pricer
 from luckybox.certificate.reserve import Description
@@ -89,15 +89,17 @@ class Evidence:
     """Of the rows that `bill` may point to. Those that it does are taken out of the tally."""
     verdict_bits: float | None = None
     """A price that is valid given the columns, where that is lower."""
-    is_unread: bool = False
+    read: Tally | None = None
+    """Of the rows that the search read, where `tally` is of the others."""
+    is_plain: bool = False
+    """Whether the list is spelt out in the fixed code."""
     is_determined: bool = False
     """Whether the description of each box determines the whole list."""
     _tallies: dict[bytes, Tally] = field(default_factory=dict, init=False)
 
     @property
-    def is_plain(self) -> bool:
-        """Whether the list is spelt out in the fixed code."""
-        return self.budget is PLAIN
+    def is_unread(self) -> bool:
+        return self.read is not None
 
     def without(self, pointed_to: NDArray[np.bool_] | None = None) -> tuple[Tally | None, int]:
         """Leaving out some of the bill's anchors, or all: a tally to subtract, or how many units to drop."""

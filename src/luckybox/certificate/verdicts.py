@@ -8,14 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.bounds.chance import log2_chance, log2_chance_of_matches
-from luckybox.bounds.sums import ContrastSums, Moments, log2_chance_of_contrast, log2_chance_of_wins
+from luckybox.certificate.contrasts import Contrast, Side
 from luckybox.certificate.evidence import Evidence
 from luckybox.certificate.placement import Part, regions
-from luckybox.certificate.tally import Floats, Tally
+from luckybox.certificate.tally import Tally
 from luckybox.rules import Multibox
-
-_LEAST_VARIANCE = 4  # of a unit's count, below which ties would drown its wins
-_PLAUSIBLE = log2(0.05)
 
 
 @dataclass(frozen=True)
@@ -83,16 +80,18 @@ def earnings(rules: Multibox, tally: Tally) -> list[float | None]:
 
 
 def _log2_p_of_box(evidence: Evidence, box: int, label: int) -> float:
-    """A box must beat the rows whose answer it would change, so that it cannot ride on another box.
+    """At the list's price, a box must beat the rows whose answer it would change.
 
-    That test depends on the whole list. At the box's own price it counts only beside the test of the box
-    against all other rows, which depends on nothing else.
+    At its own price it must beat all other rows. It must then pass the first test too, which is a check
+    against riding on another box, though no proof.
     """
     bill, has = evidence.bill, evidence.tally.placement.has
     changed = Part("contested", box) if has(Part("contested", box)) else Part("region", box)
     adds = [changed], [Part("rivals", box)]
+    # A found box is tested in its own list, and again in any edited one. The two share its weight.
+    as_found, as_edited = (-log2(0.7), -log2(0.3)) if evidence.is_unread else (0.0, 1.0)
     if evidence.is_determined:
-        return _log2_p(evidence, *adds, label) + float(bill.box_bits[box])
+        return _log2_p(evidence, *adds, label) + float(bill.box_bits[box]) + as_found
     if has(Part("inside", box)):
         alone, bits, anchors = (
             ([Part("inside", box)], [Part("outside", box)]),
@@ -112,7 +111,7 @@ def _log2_p_of_box(evidence: Evidence, box: int, label: int) -> float:
     in_list = (
         _log2_p(evidence, *adds, label) + bill.bits + (n_boxes if changed.kind == "region" else log2(n_boxes))
     )
-    return 1 + min(by_itself, in_list)
+    return as_edited + min(by_itself, in_list)
 
 
 def _log2_p_of_condition(evidence: Evidence, near: Part, label: int) -> float:
@@ -162,39 +161,10 @@ def _across_units(tally: Tally, answers: NDArray[np.intp]) -> float:
 def _log2_p_across_units(
     tally: Tally, inside: Sequence[Part], outside: Sequence[Part], label: int, dropped: int = 0
 ) -> float:
-    """A bet on the contrast, each unit counting as one row; or, where it is sharper, a count of units won."""
-    units = tally.units
-    assert units is not None
-    is_label = np.arange(len(tally.classes)) == label
-    hits_in, hits_out = (tally.by_unit(parts, is_label) for parts in (inside, outside))
-    rows_in, rows_out = (tally.by_unit(parts, np.ones_like(is_label)) for parts in (inside, outside))
-    held = np.flatnonzero(rows_in + rows_out)
-    hits_in, hits_out, rows_in, rows_out, sizes, repeats = (
-        each[held] for each in (hits_in, hits_out, rows_in, rows_out, units.sizes, units.repeats)
+    classes = np.ones(len(tally.classes), dtype=np.bool_)
+    return Contrast(tally, [Side(inside, classes, 1), Side(outside, classes, -1)], label).log2_p_by_wins_too(
+        dropped
     )
-    if not (rows_in.any() and rows_out.any()):
-        return 0.0
-    up, down = (1 / (sizes * (repeats * rows / sizes).sum()) for rows in (rows_in, rows_out))
-    scores = Moments.of(up * hits_in - down * hits_out, up * rows_in - down * rows_out, repeats)
-    pooled = Moments.of((hits_in + hits_out) / sizes, (rows_in + rows_out) / sizes, repeats)
-    by_bet = log2_chance_of_contrast(
-        ContrastSums(scores, up * rows_in, down * rows_out, pooled), 0, 1, dropped
-    )
-    if units.is_series:
-        return by_bet
-    # Wins ignore how large the differences are, so they count only where the bet finds those plausible.
-    by_wins = _log2_chance_of_wins(hits_in, rows_in, hits_in + hits_out, rows_in + rows_out, repeats, dropped)
-    return min(0.0, 1 + min(by_bet, by_wins if by_bet <= _PLAUSIBLE else 0.0))
-
-
-def _log2_chance_of_wins(
-    hits: Floats, inside: Floats, marked: Floats, rows: Floats, repeats: NDArray, dropped: int
-) -> float:
-    """If a unit's labels are in random order, its hits pass their mean, rounded up, at most half the time."""
-    expected = inside * marked / rows
-    telling = expected * (1 - inside / rows) * (1 - marked / rows) >= _LEAST_VARIANCE
-    wins = int(repeats[telling & (hits > np.ceil(expected))].sum())
-    return log2_chance_of_wins(max(0, wins - dropped), int(repeats[telling].sum()))
 
 
 def _across_rows(tally: Tally, answers: NDArray[np.intp]) -> float:

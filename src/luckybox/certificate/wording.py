@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _THIN_CLASS = 30
 _RARE_SHARE = 0.2
 _MOST_LINES_OF_A_KIND = 3
-_UNREAD = "*"
+UNREAD = "*"
 
 
 def assumption(units: str) -> str:
@@ -54,7 +54,7 @@ def reason(certificate: "Certificate") -> str:
 
 def lines(certificate: "Certificate") -> list[str]:
     figures = (_alerts, _performance) if leads_with_alerts(certificate) else (_performance, _classes)
-    parts = (*figures, _unread, _thin_class, _lucky_parts, _periods, _assumptions)
+    parts = (*figures, _unread, _thin_class, _lucky_parts, _periods, assumptions)
     return [verdict(certificate), *(line for part in parts for line in part(certificate))]
 
 
@@ -101,7 +101,7 @@ def box_rows(rules: "Multibox", certificate: "Certificate") -> list[list[str]]:
 
 
 def _figures(certificate: "Certificate", precision: Claim, box: "BoxCertificate") -> dict[str, str]:
-    mark = _UNREAD if (precision.scope, precision.measure) in certificate.on_unread else ""
+    mark = UNREAD if (precision.scope, precision.measure) in certificate.on_unread else ""
     return {
         "rows": f"{box.rows:,.0f}",
         "precision": percent(precision.observed) + mark,
@@ -117,7 +117,7 @@ def _sentence(certificate: "Certificate", claim: Claim, seen: Callable[[str], st
     """`seen` words the observed share; the rest says where it was seen, and what it will be."""
     is_unread = (claim.scope, claim.measure) in certificate.on_unread
     observed = (
-        seen(percent(claim.observed) + _UNREAD) if is_unread else f"{seen(percent(claim.observed))} here"
+        seen(percent(claim.observed) + UNREAD) if is_unread else f"{seen(percent(claim.observed))} here"
     )
     new = f"for a new {certificate.unit}, on average," if certificate.unit else "on new rows"
     bound = (
@@ -164,7 +164,7 @@ def _performance(certificate: "Certificate") -> Iterator[str]:
 def _unread(certificate: "Certificate") -> Iterator[str]:
     rows = f"the {certificate.n_unread:,} rows that the search did not read"
     if certificate.on_unread:
-        yield f"{_UNREAD} On {rows}, so that is what to expect."
+        yield f"{UNREAD} On {rows}{'' if certificate.unread_error is None else ', so that is what to expect'}."
     if certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
         yield f"Wrong on {percent(certificate.unread_error)} of {rows}, which is what to expect."
 
@@ -213,16 +213,22 @@ def _periods(certificate: "Certificate") -> Iterator[str]:
         yield f"{span}: wrong on {percent(period.error)}{answered}."
 
 
-def _assumptions(certificate: "Certificate") -> Iterator[str]:
+def assumptions(certificate: "Certificate") -> Iterator[str]:
     for doubt, cure in zip_longest(certificate.doubts, certificate.cures, fillvalue=""):
         yield f"The rows may not be independent: {doubt}. {cure}".strip()
     if certificate.unit:
-        some = f" of the {certificate.n_units:,} here" if certificate.n_units else ""
-        yield f"Each {certificate.unit}{some} counts once, so the shares above are averages over them."
+        where = "drawn at random" if certificate.are_units_sampled else "here"
+        some = f" ({certificate.n_units:,} {where})" if certificate.n_units else ""
+        yield f"Each {certificate.unit} counts once{some}, so the figures are averages over them."
     if certificate.weighted:
         yield "Figures are weighted. The bounds assume that no new row weighs more than the heaviest here."
     if certificate.focus and certificate.focus.value:
-        yield f"The bounds on {certificate.focus.value} assume that none is larger than the largest here."
+        value, label = certificate.focus.value, certificate.focus.label
+        if certificate.unit:
+            largest = f"no new {certificate.unit} has more rows, or more {value} in {label!r},"
+        else:
+            largest = f"no new {label!r} row has more {value}"
+        yield f"The bounds on {value} assume that {largest} than the largest that they rest on."
     if certificate.basis == "fresh":
         yield "Assumes that these rows played no part in choosing the rules, and are used this way once."
     elif certificate.basis == "sealed":

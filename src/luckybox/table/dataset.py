@@ -34,6 +34,8 @@ class Dataset:
     """What the user should know about how the table was read."""
     findings: frozenset[str] = frozenset()
     """Those of the notes that tell of the cells, and so must be made anew when rows are sealed."""
+    amount: Numbers | None = None
+    """The target, where that is a number. The labels are then its arms: just one, or two to compare."""
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.table}, with the target {self.labels.name!r}>"
@@ -52,7 +54,20 @@ class Dataset:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return Outcome(self.labels, self.weights)
+        if self.amount is None:
+            return Outcome(self.labels, self.weights)
+        return Outcome(self.labels, self.weights, {self.amount.name: self.amount.values}, self.amount.name)
+
+    def as_classes(self) -> "Dataset":
+        """With an amount cut at its median, for work that needs only a rough likeness of rows."""
+        if self.amount is None:
+            return self
+        values = self.amount.values
+        median = np.median(values[:: -(-self.n_rows // 4096)])
+        is_high = values >= median if median == values.max() else values > median
+        return replace(
+            self, labels=Categories(self.amount.name, is_high.astype(np.int32), (False, True)), amount=None
+        )
 
     @property
     def features(self) -> Table:
@@ -67,6 +82,7 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups.take(rows),
             times=None if self.times is None else self.times.take(rows),
+            amount=None if self.amount is None else self.amount.take(rows),
         )
 
 

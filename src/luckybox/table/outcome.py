@@ -27,6 +27,8 @@ class Outcome:
     labels: Categories
     weights: NDArray[np.float64] | None = None
     amounts: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    target: str | None = None
+    """Where set, the question is about this amount, and the classes are its arms: one, or two to compare."""
 
     @property
     def classes(self) -> tuple[Level, ...]:
