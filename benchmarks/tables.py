@@ -87,14 +87,17 @@ def _past_memory(folder: Path, n_rows: int) -> Iterator[list[str]]:
     RULES.save(rules)
     count = f"SELECT {RULES.to_sql()}, status, count(*) FROM '{table}' GROUP BY ALL"
     copy = f"COPY (SELECT *, {RULES.to_sql()} AS prediction FROM '{table}') TO '{out}'"
-    drawn = f"SELECT arg_min(({RULES.to_sql()}, status), random()) AS cell FROM '{table}' GROUP BY paid_at"
+    errors = f"SELECT avg(({RULES.to_sql()} <> status)::INT) AS error FROM '{table}' GROUP BY"
     commands = {
         "check": (["check", rules, table, "--target", "status"], count),
         "check --independent": (["check", rules, table, "--target", "status", "--independent"], count),
-        "check --group": (
-            ["check", rules, table, "--target", "status", "--group", "paid_at"],
-            f"SELECT cell, count(*) FROM ({drawn}) GROUP BY cell",
-        ),
+        **{
+            f"check --group, {groups}": (
+                ["check", rules, table, "--target", "status", "--group", column],
+                f"SELECT avg(error), var_pop(error) FROM ({errors} {column})",
+            )
+            for groups, column in {"millions of groups": "paid_at", "2,000 groups": "age"}.items()
+        },
         "predict": (["predict", rules, table, "--out", out], copy),
     }
     by_itself = "import duckdb, sys; duckdb.execute(sys.argv[1]).fetchall()"
