@@ -52,7 +52,7 @@ def test_live_sql_has_one_certificate_in_memory_and_streamed(run, loans, tmp_pat
     (tmp_path / "live.sql").write_text(sql)
     command = ["check", "live.sql", "loans.csv", "--target", "status", "--json"]
     held = json.loads(run(*command)[1])["certificate"]
-    monkeypatch.setattr(rows, "STREAMED_CELLS", 0)
+    monkeypatch.setattr(rows.FileRows, "_is_streamed", lambda self, rules: rules.is_portable)
     streamed = json.loads(run(*command)[1])["certificate"]
     assert held["error"] == streamed["error"] < 0.01
     assert held["bits"] == pytest.approx(streamed["bits"])

@@ -41,7 +41,7 @@ def export(
     ] = None,
     group: Annotated[
         str | None,
-        typer.Option(help="Count one random row for each value of this column.", rich_help_panel=_COUNTING),
+        typer.Option(help="Count the rows of each value of this column apart.", rich_help_panel=_COUNTING),
     ] = None,
     earnings: Annotated[
         bool,

@@ -62,11 +62,8 @@ class Dialect:
     floor: str = "floor({0})"
     """A double, from a double."""
     greatest: str = "greatest"
-    random: str = "random()"
     partition: str = "{0}"
     """Makes a column of any type something to partition by."""
-    frame: str = ""
-    """What a window needs in order to be sorted at random."""
 
     def name(self, name: str) -> str:
         return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
@@ -191,8 +188,6 @@ DIALECTS = {
         any_as_text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
         text="CAST({0} AS CHAR) COLLATE utf8mb4_0900_bin",
         microseconds="CAST(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) AS DOUBLE)",
-        random="rand()",
-        frame=" ROWS UNBOUNDED PRECEDING",
     ),
     "spark": Dialect(
         quote="`",
@@ -203,7 +198,6 @@ DIALECTS = {
         naive="TIMESTAMP_NTZ {0}",
         microseconds="CAST(unix_micros(CAST({0} AS TIMESTAMP)) AS DOUBLE)",
         floor="CAST(floor({0}) AS DOUBLE)",
-        random="rand()",
     ),
     "bigquery": _BigQuery(
         quote="`",
@@ -221,7 +215,6 @@ DIALECTS = {
         partition="TO_JSON_STRING({0})",  # it refuses FLOAT64
         naive="{0}",
         zoned="{0}",
-        random="rand()",
     ),
     "snowflake": Dialect(
         spliced=_CONTROL_OR_BACKSLASH,
