@@ -95,3 +95,10 @@ def test_the_best_of_hundreds_of_invented_formulas_is_not_called_real_on_noise()
         certificate = lb.certify(Multibox([Box(True, [Condition(name, ">", 0)])], False, offer), X, y)
         assert certificate.error < 0.45 < 0.5 <= certificate.error_upper
         assert not certificate.is_real
+
+
+@pytest.mark.parametrize("command", [["views"], ["curve", "--pick", 3], ["suggest", "live.sql"]])
+def test_the_other_searches_offer_them_too(run, loans, tmp_path, command):
+    (tmp_path / "live.sql").write_text("CASE WHEN paid - due > 33 THEN 'bad' ELSE 'good' END")
+    status, out, _ = run(*command, "loans.csv", "--target", "status", *DERIVE[:2])
+    assert (status, "load >" in out or "load <" in out) == (0, True)

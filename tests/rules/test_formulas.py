@@ -164,3 +164,8 @@ def test_kinds_are_settled_by_the_first_table():
 
 def test_a_comparison_of_columns_prints_as_it_was_written():
     assert Multibox.from_sql("a > b AND NOT a = c").boxes[0].text == "a > b and not (a = c)"
+
+
+def test_a_list_prints_the_formulas_that_it_tests():
+    assert str(LOAD).splitlines()[2:] == ["Where: load = amount / income"]
+    assert Multibox.from_sql("AMOUNT / income > 2").matched(LOANS).definitions == []

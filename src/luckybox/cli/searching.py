@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,6 +53,14 @@ Reserved = Annotated[
         show_default=False,
     ),
 ]
+Derive = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=EXPRESSION",
+        help="Offer a computed column, such as 'load = amount / income'. Repeatable.",
+        show_default=False,
+    ),
+]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the rules here.", show_default=False)]
 
 
@@ -75,13 +84,14 @@ def fit(
     effort: Annotated[float, typer.Option(help="Search this many times as long.")] = 1.0,
     reserve: Reserved = None,
     seed: Seed = 0,
+    derive: Derive = None,
     jobs: Jobs = None,
     delta: Delta = 0.05,
     as_json: AsJson = False,
 ) -> None:
     """Find short rules for a table, and say whether they are real or luck."""
     saved = RulesOut(out, table, keep, force) if out else None
-    analysis = _begin(table, table_args, keep, saved, delta, seal)
+    analysis = _begin(table, table_args, keep, saved, delta, seal).deriving(derive)
     goal = table_args.named_goal(analysis.visible)
     limits: dict[str, Any] = {"max_conditions": max_conditions, "max_boxes": max_boxes}
     with searching("Searching") as report:
@@ -108,13 +118,14 @@ def suggest(
     force: Force = False,
     reserve: Reserved = None,
     seed: Seed = 0,
+    derive: Derive = None,
     jobs: Jobs = None,
     delta: Delta = 0.05,
     as_json: AsJson = False,
 ) -> None:
     """Find the best box to add to your rules, and say what it adds."""
     saved = RulesOut(out, table, rules_file, force) if out else None
-    analysis = _begin(table, table_args, rules_file, saved, delta)
+    analysis = _begin(table, table_args, rules_file, saved, delta).deriving(derive)
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
@@ -182,6 +193,7 @@ def curve(
     force: Force = False,
     reserve: Reserved = None,
     seed: Seed = 0,
+    derive: Derive = None,
     jobs: Jobs = None,
     delta: Delta = 0.05,
     as_json: AsJson = False,
@@ -192,7 +204,7 @@ def curve(
     if one_box and table_args.goal_options:
         raise InputError(f"--one-box tries every precision; leave out {table_args.goal_options[0]}.")
     saved = RulesOut(out, table, None, force) if out else None
-    analysis = _begin(table, table_args, None, saved, delta)
+    analysis = _begin(table, table_args, None, saved, delta).deriving(derive)
     data = analysis.visible
     settings: dict[str, Any] = {"max_conditions": max_conditions, "seed": seed, "n_jobs": jobs}
     with searching("Searching") as report:
@@ -278,21 +290,24 @@ def views(
         int | None,
         typer.Option(min=1, metavar="N", help=f"How many to list: {_VIEWS_SHOWN}; all with --json."),
     ] = None,
+    derive: Derive = None,
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank every pair of columns by the best rectangle that can be drawn on it."""
     from luckybox import search
 
-    analysis = _begin(table, table_args, missed_by)
+    analysis = _begin(table, table_args, missed_by).deriving(derive)
     data, top = analysis.visible, top or (None if as_json else _VIEWS_SHOWN)
+    if derived := analysis.rules.derived:
+        data = replace(data, table=derived.extend(data.table))
     if label is None and data.outcome.has_rare_class:
         note(f"{data.outcome.rarest!r} is rare, so the commonest class gets no rectangles; see --label.")
     with searching("Ranking") as report:
         ranked = search.rank_views(
             data,
             label=label,
-            missed_by=analysis.rules,
+            missed_by=replace(analysis.rules, derived=None),  # `data` has those columns
             top=top,
             distinct=not as_json,
             n_jobs=jobs,

@@ -22,6 +22,7 @@ from luckybox.table.derived import Derived
 from luckybox.table.formula import split_definition
 from luckybox.table.frames import column_names
 from luckybox.table.markers import Markers, as_numbers
+from luckybox.table.screening import folded
 
 if TYPE_CHECKING:
     import polars
@@ -109,6 +110,14 @@ class Multibox:
     def used_derived(self) -> Derived | None:
         """`derived`, less the formulas that no box tests. Those are on offer, and no part of its meaning."""
         return self.derived and self.derived.only({each.column for each in self.conditions})
+
+    @property
+    def definitions(self) -> list[str]:
+        """`NAME = EXPRESSION` for each formula that a box tests, unless its name already says it."""
+        formulas = self.used_derived.formulas if self.used_derived else ()
+        return [
+            f"{each.name} = {each.untyped}" for each in formulas if folded(each.name) != folded(each.untyped)
+        ]
 
     @property
     def is_portable(self) -> bool:
@@ -477,4 +486,5 @@ class Multibox:
             (f"Box {number}" + (f" ({box.name})" if box.name else ""), str(box))
             for number, box in enumerate(self.boxes, 1)
         ]
-        return [*reversed(lines), ("Otherwise", "no answer" if self.default is None else str(self.default))]
+        otherwise = ("Otherwise", "no answer" if self.default is None else str(self.default))
+        return [*reversed(lines), otherwise, *(("Where", each) for each in self.definitions)]
