@@ -64,7 +64,7 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
         details.append(f"the rest have {figure(box.outside.value)}")
     if (claim.scope, claim.measure) in certificate.on_unread:
         details.append(
-            f"the bound rests on rows that the search did not read, which have {figure(claim.observed)}"
+            f"the bound rests on those that the search did not read, with {figure(claim.observed)}"
         )
     yield f"  {'; '.join(details)}."
     if certificate.between and (parts := change_carried(box.inside, box.outside)):

@@ -164,7 +164,8 @@ def _performance(certificate: "Certificate") -> Iterator[str]:
 def _unread(certificate: "Certificate") -> Iterator[str]:
     rows = f"the {certificate.n_unread:,} rows that the search did not read"
     if certificate.on_unread:
-        yield f"{UNREAD} On {rows}{'' if certificate.unread_error is None else ', so that is what to expect'}."
+        moral = "" if certificate.unread_error is None else ", so that is what to expect"
+        yield f"{UNREAD} On {rows}{moral}."
     if certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
         yield f"Wrong on {percent(certificate.unread_error)} of {rows}, which is what to expect."
 
