@@ -78,7 +78,7 @@ def test_weights_count_as_copies_in_the_fit_and_the_observed_figures():
     X, y, _ = planted(400)
     weights = np.arange(400) % 3
     weighted = MultiboxClassifier(reserve=0).fit(X, y, sample_weight=weights)
-    copied = MultiboxClassifier(reserve=0).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    copied = MultiboxClassifier(reserve=0).fit(X.repeat(weights, axis=0), y.repeat(weights), independent=True)
     assert weighted.multibox_ == copied.multibox_
     assert weighted.certificate_.error == pytest.approx(copied.certificate_.error)
 
