@@ -116,7 +116,9 @@ def test_a_busy_kernel_a_rerun_and_a_restart_lose_nothing(browser, tmp_path):
         expect(studio.root.get_by_test_id("status")).to_have_text("1 not saved yet")
         studio.button("Copy SQL").click()
         expect(studio.root.get_by_role("status")).to_contain_text("without the latest edits")
-        assert '"x0" >= 0.6' in page.evaluate("navigator.clipboard.readText()")
+        copied = page.wait_for_function("navigator.clipboard.readText()").json_value()
+        assert copied == studio.root.get_by_test_id("sql").text_content()
+        assert copied.count(">= 0.6") == 2
 
 
 def test_two_widgets_work_in_jupyterlab_and_leave_the_cells_alone(browser, tmp_path):
