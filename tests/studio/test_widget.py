@@ -117,6 +117,7 @@ def test_a_busy_kernel_a_rerun_and_a_restart_lose_nothing(browser, tmp_path):
         studio.button("Copy SQL").click()
         expect(studio.root.get_by_role("status")).to_contain_text("without the latest edits")
         copied = page.wait_for_function("navigator.clipboard.readText()").json_value()
+        studio.tab("SQL")
         assert copied == studio.root.get_by_test_id("sql").text_content()
         assert copied.count(">= 0.6") == 2
 
