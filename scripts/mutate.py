@@ -18,16 +18,30 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 ARITHMETIC = [
+    "bounds/sums.py",
     "certificate/assessment.py",
-    "certificate/certificate.py",
     "certificate/certifier.py",
     "certificate/claims.py",
     "certificate/code.py",
-    "certificate/counting.py",
+    "certificate/contrasts.py",
+    "certificate/edits.py",
+    "certificate/evidence.py",
     "certificate/price.py",
+    "certificate/regions.py",
+    "certificate/ruler.py",
+    "certificate/segments.py",
+    "certificate/verdicts.py",
     "guards/watch.py",
 ]
-TESTS = ["tests/certificate/test_twin.py", "tests/guards/test_watch_twin.py"]
+TESTS = [
+    "tests/bounds/test_sums.py",
+    "tests/certificate/test_price.py",
+    "tests/certificate/test_segments.py",
+    "tests/certificate/test_twin.py",
+    "tests/certificate/test_units.py",
+    "tests/guards/test_watch_twin.py",
+]
+SIMULATIONS = "search or noise or best_of_many or long_table or follow_the_label"  # slow, and blunt
 
 
 def prepare(folder: Path) -> None:
@@ -39,7 +53,7 @@ def prepare(folder: Path) -> None:
         "source_paths": "src",
         "only_mutate": "\n".join(f"src/luckybox/{name}" for name in ARITHMETIC),
         "pytest_add_cli_args_test_selection": "\n".join(TESTS),
-        "pytest_add_cli_args": "--tb=no\n--noconftest",
+        "pytest_add_cli_args": f"--tb=no\n--noconftest\n-k\nnot ({SIMULATIONS})",
         # A plain fork would inherit cached results of the code as it was, which hide a mutant.
         "process_isolation": "forkserver",
     }

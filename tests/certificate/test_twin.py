@@ -1,5 +1,6 @@
 """Every figure of a certificate equals the one that `twin` computes from the manual."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from math import log2
 from random import Random
@@ -12,6 +13,7 @@ import pytest
 from luckybox import Box, Condition, Multibox, certify
 from luckybox.certificate.counts import certify_from_counts
 from luckybox.certificate.grid import GridTest
+from luckybox.certificate.reserve import Reserve
 from luckybox.rules.count_query import count_query
 from luckybox.table import as_dataset
 from luckybox.table.derived import Derived
@@ -256,3 +258,59 @@ def test_each_verdict_turns_where_the_twin_says(fresh):
         assert chance < 0.4
         assert verdict(check(*case, delta=chance * 1.01, fresh=fresh))
         check(*case, delta=chance * 0.99, fresh=fresh)
+
+
+def found_on_the_reserve(n_rows):
+    table, labels = stripes(n_rows, 2, 0.15)
+    data = as_dataset(pa.table(table), labels, independent=True)
+    rules = Multibox([Box(1, [Condition("x", ">", 1), Condition("z", "<", 0.95)])], 0)
+    reserve = Reserve(data)
+    rules = reserve.remembering(rules, reserve.split(0.5), bits=2.0)
+    return rules, table, labels, reserve
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_found_list_gets_the_better_of_its_two_descriptions(is_edited):
+    rules, table, labels, reserve = found_on_the_reserve(400)
+    if is_edited:
+        rules = replace(rules, boxes=[*rules.boxes, Box(1, [Condition("x", ">", 1.9)])])
+    description = reserve.describe(rules)
+    rows = np.flatnonzero(description.unread)
+    part = {name: [cells[row] for row in rows] for name, cells in table.items()}
+    plain, unread = (
+        twin.Twin(rules, table, labels),
+        twin.Unread(rules, part, [labels[row] for row in rows], description.bill),
+    )
+    certificate = certify(rules, pa.table(table), labels, independent=True)
+
+    for claim in certificate.claims:
+        name, best = (claim.scope, claim.measure), max if claim.upper is None else min
+        expected = best(plain.claims()[name], unread.claims()[name], key=lambda each: each[1])
+        assert (claim.observed, claim.lower if claim.upper is None else claim.upper) == pytest.approx(
+            expected
+        )
+    assert log2(certificate.p_luck) == pytest.approx(min(plain.log2_p_luck(), unread.log2_p_luck()))
+    assert certificate.error == pytest.approx(plain.claims()["list", "error"][0])
+    assert certificate.unread_error == (
+        None if is_edited else pytest.approx(unread.claims()["list", "error"][0])
+    )
+
+
+def test_verdicts_on_the_reserve_turn_where_the_twin_says():
+    rules, table, labels, reserve = found_on_the_reserve(50)
+    description = reserve.describe(rules)
+    rows = np.flatnonzero(description.unread)
+    part = {name: [cells[row] for row in rows] for name, cells in table.items()}
+    plain, unread = (
+        twin.Twin(rules, table, labels),
+        twin.Unread(rules, part, [labels[row] for row in rows], description.bill),
+    )
+
+    def box_at(delta):
+        return certify(rules, pa.table(table), labels, delta, independent=True).boxes[0]
+
+    box, condition = unread.p_of_box(0), unread.p_of_condition(0, 0)
+    assert box < min(plain.p_of_box(0), 0.4)
+    assert condition < min(plain.p_of_condition(0, 0), 0.4)
+    assert [box_at(box * factor).is_real for factor in (0.99, 1.01)] == [False, True]
+    assert [box_at(condition * factor).conditions[0].is_real for factor in (0.99, 1.01)] == [False, True]

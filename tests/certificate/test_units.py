@@ -3,9 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from luckybox import Box, Condition, Multibox, MultiboxClassifier, certify
-from luckybox.bounds.sums import Moments, mean_lower, mean_upper, share_lower, share_upper
+from luckybox.bounds.sums import (
+    Moments,
+    Scores,
+    log2_chance_of_contrast,
+    mean_lower,
+    mean_upper,
+    share_lower,
+    share_upper,
+)
 from luckybox.table import as_table
 from tests.certificate.test_validity import overfit
 
@@ -79,6 +88,30 @@ def test_thirty_days_are_enough(seed):
     certificate = certify(Multibox.from_sql("hour > 12"), frame, late, groups=day)
     assert certificate.verdict.startswith("Real:")
     assert certificate.boxes[0].precision_lower >= 0.2
+
+
+@pytest.mark.parametrize(("n_days", "rows_a_day", "rates"), [(300, 3, (0.2, 0.6)), (25, 400, (0.15, 0.45))])
+def test_the_verdict_on_groups_against_a_plain_twin(n_days, rows_a_day, rates):
+    random, day = np.random.default_rng(0), np.repeat(np.arange(n_days), rows_a_day)
+    frame = pd.DataFrame({"x": random.random(len(day)), "day": day})
+    frame["inside"] = frame.x > 0.5
+    frame["y"] = random.random(len(day)) < np.where(frame.inside, rates[1], rates[0])
+    coefficient = np.where(frame.inside, 1 / frame.inside.sum(), -1 / (~frame.inside).sum())
+
+    def scores_at(centre):
+        scores = (coefficient * (frame.y - centre)).groupby(day).sum()
+        ends = np.outer(coefficient, [-centre, 1 - centre])
+        least, most = (pd.Series(end).groupby(day).sum() for end in (ends.min(axis=1), ends.max(axis=1)))
+        return Scores(n_days, scores.sum(), (scores**2).sum(), least.min(), most.max())
+
+    by_bet = log2_chance_of_contrast(scores_at, Moments.of(frame.y.groupby(day).mean()), 0, 1)
+    days = frame.assign(hit=frame.y & frame.inside).groupby("day")[["inside", "y", "hit"]].sum()
+    expected = days.inside * days.y / rows_a_day
+    telling = expected * (1 - days.inside / rows_a_day) * (1 - days.y / rows_a_day) >= 4
+    by_wins = binom.logsf((days.hit > np.ceil(expected))[telling].sum() - 1, telling.sum(), 0.5) / np.log(2)
+    certificate = certify(HIGH, frame[["x"]], frame.y, groups=day, fresh=True)
+    assert (by_wins < by_bet) == (rows_a_day > 3)
+    assert np.log2(certificate.p_luck) == pytest.approx(1 + min(by_bet, by_wins))
 
 
 def test_a_search_among_groups_finds_nothing_real_and_breaks_no_bound():

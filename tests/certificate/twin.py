@@ -127,6 +127,7 @@ class Twin:
         self.table, self.labels, self.delta, self.fresh, self.counted = table, labels, delta, fresh, counted
         self.boxes, self.default, self.classes = list(rules.boxes), rules.default, sorted(set(labels))
         self.rows, self.shares = range(len(labels)), SHARES["fresh" if fresh else "plain"]
+        self.focus_weight = 1 if fresh else 1 / 2
         n_labels = len({*labels, *rules.answers} - {None})
         self.code = Code(table, n_labels, anchors=not counted, **code_options)
         self.whole = Price() if fresh else self.code.list(self.boxes, self.default)
@@ -158,7 +159,7 @@ class Twin:
             for_alerts /= 2
             claims["list", "coverage"] = self.claim(self.rows, answered.__contains__, for_alerts, whole)
         if len(given := {box.label for box in self.boxes}) == 1 and self.default not in given:
-            (label,), each = given, for_alerts / (3 if self.fresh else 6)
+            (label,), each = given, for_alerts * self.focus_weight / 3
             alerts, sought = ([row for row in self.rows if side[row] == label] for side in (said, labels))
             claims["list", "alerts"] = mirrored(
                 *self.claim(self.rows, lambda row: row not in alerts, each, whole)
@@ -239,6 +240,43 @@ class Twin:
             for each in (with_it, without)
         )
         return first - second
+
+
+class Unread(Twin):
+    """A found list on just the rows that the search did not read, at the prices in `bill`."""
+
+    def __init__(self, rules, table, labels, bill):
+        super().__init__(rules, table, labels)
+        self.bill, self.whole, self.shares, self.focus_weight = (
+            bill,
+            Price(bill.bits),
+            SHARES["reserve"],
+            3 / 4,
+        )
+
+    def precision(self, j):
+        decided = [row for row in self.rows if self.decider[row] == j]
+        return self.claim(decided, self.is_right, self.shares["boxes"], Price(self.bill.region_bits[j]))
+
+    def log2_p_luck(self):
+        pairs = list(zip(self.said, self.labels, strict=True))
+        return min(0, list_tail(pairs, self.classes) + self.whole.bits - log2(3 / 8))
+
+    def p_of_box(self, j):
+        """Of a list of one box, as it was found."""
+        inside = self.passing(self.boxes[j].conditions)
+        chance = fisher(self.labels, self.boxes[j].label, inside, set(self.rows) - set(inside), ())
+        return 2 * chance * 2 ** self.bill.box_bits[j] / 0.7
+
+    def p_of_condition(self, j, i):
+        box, inside = self.boxes[j], self.passing(self.boxes[j].conditions)
+        near = set(self.passing([*box.conditions[:i], *box.conditions[i + 1 :]])) - set(inside)
+        return (
+            2
+            * fisher(self.labels, box.label, inside, near, ())
+            * 2 ** self.bill.box_bits[j]
+            * len(box.conditions)
+        )
 
 
 def mirrored(observed, least):
