@@ -105,10 +105,16 @@ class _Distinct(NamedTuple):
     repeated: NDArray[np.bool_]
 
 
-def make_axis(column: Column, scale: Scale, labels: Categories, named: Sequence[int] = ()) -> Axis:
-    """`named` has the codes of categories that get a band of their own, however rare they are."""
+def make_axis(
+    column: Column, scale: Scale, labels: Categories, named: Sequence[int] = (), merits: Floats | None = None
+) -> Axis:
+    """`named` has the codes of categories that get a band of their own, however rare they are.
+
+    Categories are in the order of their rows' mean `merits`, or else of their share of the rarest class.
+    """
     if isinstance(column, Categories):
-        return _of_categories(column, labels, named)
+        is_rarest = labels.codes == Outcome(labels).held[-1]
+        return _of_categories(column, is_rarest if merits is None else merits, named)
     low, high, has_missing = _extent(column)
     sample, dates = _sample(column, labels, low, high), isinstance(column, Dates)
     whole = not dates and bool((sample.values == np.rint(sample.values)).all())
@@ -129,12 +135,11 @@ def make_axis(column: Column, scale: Scale, labels: Categories, named: Sequence[
     return Axis(column, scale, stops, *_lay_out(widths, gaps, has_missing), whole=whole, piles=piles)
 
 
-def _of_categories(column: Categories, labels: Categories, named: Sequence[int]) -> Axis:
-    """The commonest levels, ordered by their share of the rarest class so that one drag takes the best."""
+def _of_categories(column: Categories, merits: NDArray, named: Sequence[int]) -> Axis:
+    """The commonest levels, in such an order that one drag takes the best."""
     codes = np.argsort(-column.counts, kind="stable")[:_MOST_LEVELS]
     codes = np.append(codes, np.setdiff1d(named, codes).astype(np.intp))
-    rarest = Outcome(labels).held[-1]
-    hits = np.bincount(column.codes[labels.codes == rarest] + 1, minlength=len(column.levels) + 1)[1:]
+    hits = np.bincount(column.codes + 1, merits, len(column.levels) + 1)[1:]
     codes = codes[np.argsort(hits[codes] / np.maximum(column.counts[codes], 1), kind="stable")]
     n_bands = max(1, min(len(column.levels), len(codes) + 1))
     layout = _lay_out(np.ones(n_bands), np.zeros(n_bands - 1), bool(column.counts.sum() < len(column)))

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from luckybox.analysis import Analysis
 from luckybox.guards.seal import closed_seal
-from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
+from luckybox.report.pictures import MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import INK, MUTED, colour, literal, new_figure
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, as_dataset, as_table
@@ -25,7 +26,7 @@ def plot_boxes(rules: Multibox, X: Any, y: Any) -> Figure:
     across = min(3, max(1, len(numbered)))
     down = max(1, -(-len(numbered) // across))
     figure = new_figure(4.8 * across, 4.0 * down)
-    pictures = picture_boxes([box for _, box in numbered], data.table, data.labels)
+    pictures = picture_boxes([box for _, box in numbered], data.table, data.labels, data.amount)
     for place, ((number, box), picture) in enumerate(zip(numbered, pictures, strict=True), 1):
         axes = figure.add_subplot(down, across, place)
         _draw(axes, picture)
@@ -41,30 +42,27 @@ def _unsealed(rules: Multibox, X: Any, y: Any) -> Dataset:
     """The columns that the boxes test, on the rows that may be looked at."""
     table = X if closed_seal(rules) else as_table(X, rules.columns)
     seen = Analysis.look(as_dataset(table, y), rules).visible
-    return Dataset(rules.table(seen.table), seen.labels)
+    return Dataset(rules.table(seen.table), seen.labels, amount=seen.amount)
 
 
 def _draw(axes: Axes, picture: Picture) -> None:
     x, y, tint, width = picture.x, picture.y, picture.tint, picture.dot_width
-    dots = [
+    for each in picture.classes:
         axes.scatter(each.x, each.y, width**2, each.colour, alpha=0.55, linewidths=0, rasterized=True)
-        for each in picture.classes
-    ]
     for (left, right), (bottom, top) in picture.rectangles:
         corner, size = (left, bottom), (right - left, top - bottom)
         axes.add_patch(
             Rectangle(corner, *size, facecolor=(tint, 0.1), edgecolor=tint, linewidth=1.5, zorder=3)
         )
-    if 0 < len(dots) <= MOST_IN_LEGEND:
+    if picture.legend:
         axes.legend(
-            dots,
-            [literal(each.name) for each in picture.classes],
+            [Line2D([], [], color=each.colour, marker="o", linestyle="") for each in picture.legend],
+            [literal(each.name) for each in picture.legend],
             loc="lower right",
             bbox_to_anchor=(1, 1),
             borderaxespad=0,
             borderpad=0.2,
             ncols=4,
-            markerscale=6 / width,
             frameon=False,
             fontsize=9,
             handletextpad=0,

@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
-from luckybox.report.axis import Axis, Floats, class_colours, make_axis
+from luckybox.report.axis import NO_AXIS, PALETTE, Axis, Floats, class_colours, make_axis
+from luckybox.report.shading import MOST_DOTS, SHADES, SIDE, Ramp, Shading, anchors
 from luckybox.report.style import MUTED, shortened
 from luckybox.rules import Box, Condition, cover
-from luckybox.table import Categories, Column, Dates, Numbers, Table, position
+from luckybox.table import Categories, Column, Dataset, Dates, Numbers, Table, position
 from luckybox.table.outcome import by_size
 
 MOST_PICTURES = 60
@@ -39,7 +40,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Dots:
-    """The rows of one class."""
+    """The rows of one class, or of one shade."""
 
     name: str
     colour: str
@@ -57,13 +58,18 @@ class Picture:
     caption: str
 
     @property
+    def legend(self) -> list[Dots]:
+        named = [each for each in self.classes if each.name]
+        return named if len(named) <= MOST_IN_LEGEND else []
+
+    @property
     def rectangles(self) -> list[tuple[Stretch, Stretch]]:
         return list(product(self.x.inside, self.y.inside))
 
     @property
     def dot_width(self) -> float:
         """In points. The fewer the dots, the larger."""
-        return float(np.clip(12_000 / max(1, len(self.x.places)), 5, 22) ** 0.5)
+        return float(np.clip(12_000 / max(1, sum(len(each.x) for each in self.classes)), 5, 22) ** 0.5)
 
     @property
     def is_crowded(self) -> bool:
@@ -72,39 +78,72 @@ class Picture:
         return any(len(f"{one} {other}") / 100 > right - left for (left, one), (right, other) in neighbours)
 
 
-def picture_boxes(boxes: Sequence[Box], table: Table, labels: Categories) -> Iterator[Picture]:
-    """Each box on two of its columns, among the rows that pass its other conditions."""
+def picture_boxes(
+    boxes: Sequence[Box], table: Table, labels: Categories, amount: Numbers | None = None
+) -> Iterator[Picture]:
+    """Each box on two of its columns, among the rows that pass its other conditions.
+
+    With an `amount`, the labels are its arms.
+    """
+    shading = None if amount is None else Shading(Dataset(table, labels, amount=amount))
+    merits = shading.pulls if shading else None
     random = np.random.default_rng(_SEED)
     # Most pictures find rows enough in one sample, and then need not sift the whole table.
     pool = _thinned(np.arange(table.n_rows), labels, 10 * _MOST_DOTS, random)
     colours = dict(enumerate(class_colours(labels)))
-    axis_of = cache(lambda name, named: make_axis(table[name], "auto", labels, named))
+    axis_of = cache(lambda name, named: make_axis(table[name], "auto", labels, named, merits))
     for box in boxes:
         viewed = sorted(box.columns, key=lambda name: not isinstance(table[name], Numbers))[:2]
         others = Box(box.label, [each for each in box.conditions if each.column not in viewed])
         passing = cover.unpack(cover.inside([others], table)[0], table.n_rows)
         rows = pool[passing[pool]]
-        rows = _thinned(
-            rows if len(rows) > _MOST_DOTS else np.flatnonzero(passing), labels, _MOST_DOTS, random
-        )
+        rows = rows if len(rows) > _MOST_DOTS else np.flatnonzero(passing)
+        if not shading:  # a shade rests on more rows than are drawn
+            rows = _thinned(rows, labels, _MOST_DOTS, random)
 
+        axes = [axis_of(name, named_codes(table[name], box)) for name in viewed]
         laid_out = [
-            lay_out(table[name], axis_of(name, named_codes(table[name], box)), rows, box, random)
-            for name in viewed
+            lay_out(table[name], axis, rows, box, random) for name, axis in zip(viewed, axes, strict=True)
         ]
         spread = [Side("", random.uniform(0.04, 0.96, len(rows)), {}, [(0, 1)]) for _ in range(2)]
         x, y = [*laid_out, *spread][:2]
+        only = f" Only rows where {others.text} are shown." if others.conditions else ""
+        if shading:
+            shaded, key = _shaded(shading, rows, x.places, y.places, [*axes, NO_AXIS, NO_AXIS], random)
+            value = shading.value(cover.unpack(cover.inside([box], table)[0], table.n_rows))
+            tint = MUTED if value is None else PALETTE[value >= shading.overall]
+            yield Picture(x, y, shaded, tint, f"{box.text}.{only} {key}")
+            continue
         classes = [
             Dots(shortened(labels.levels[code], 14), colours[code], x.places[own], y.places[own])
             for code in by_size(labels.counts)
             if (own := labels.codes[rows] == code).any()
         ]
-        caption = f"{box.label} if {box.text}."
-        if others.conditions:
-            caption += f" Only rows where {others.text} are shown."
+        caption = f"{box.label} if {box.text}.{only}"
         if len(rows) < np.count_nonzero(passing):
             caption += " Common classes are thinned."
         yield Picture(x, y, classes, colours.get(labels.code_of.get(box.label, -1), MUTED), caption)
+
+
+def _shaded(
+    shading: Shading, rows: Rows, x: Floats, y: Floats, axes: Sequence[Axis], random: np.random.Generator
+) -> tuple[list[Dots], str]:
+    """Some of these rows by shade, and what the shades stand for."""
+    if shading.n_arms == 1 and shading.data.n_rows <= MOST_DOTS:
+        ramp, key = Ramp.spanning(shading.deviations), f"Colour is each row's {shading.name}."
+        shades = ramp.shades(shading.deviations[rows])
+    else:
+        across, up = ((places * SIDE).astype(int).clip(0, SIDE - 1) for places in (x, y))
+        field, ramp = shading.nearby(up * SIDE + across, rows, (anchors(axes[0]), anchors(axes[1])))
+        shades, key = field[up * SIDE + across], f"Colour is the {shading.title} among nearby rows."
+    low, overall, high = shading.legend(ramp)
+    middle, is_drawn = len(SHADES) // 2, random.random(len(rows)) * len(rows) < _MOST_DOTS
+    names = {0: f"{low} or less", middle: f"{overall}, as overall", 2 * middle: f"{high} or more"}
+    dots = [
+        Dots(names.get(shade, ""), colour, x[own := is_drawn & (shades == shade)], y[own])
+        for shade, colour in enumerate(SHADES)
+    ]
+    return dots, key
 
 
 def named_codes(column: Column, box: Box) -> tuple[int, ...]:
