@@ -18,24 +18,43 @@ def launch_chromium(playwright):
 
 
 @contextmanager
+def running(line, **options):
+    """A process that is asked to stop, and then made to. JupyterLab never stops if asked in mid-restart."""
+    with subprocess.Popen(line, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
+
+
+def once_started(process, look):
+    """What `look` gives, as soon as it gives anything."""
+    deadline = time.monotonic() + 60
+    while not (found := look()):
+        assert process.poll() is None, f"{process.args} stopped."
+        assert time.monotonic() < deadline, f"{process.args} did not start."
+        time.sleep(0.1)
+    return found
+
+
+@contextmanager
 def firefox(profile):
     """A tab of the Firefox on PATH. Playwright drives only its own build, so this speaks WebDriver BiDi."""
     program = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or "firefox"
     profile.mkdir()
     line = [program, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            server = None
-            while not server:
-                assert process.poll() is None, "Firefox did not start."
-                time.sleep(0.1)
-                with suppress(FileNotFoundError, ValueError):
-                    server = json.loads((profile / "WebDriverBiDiServer.json").read_text())
-            address = f"ws://127.0.0.1:{server['ws_port']}/session"
-            with closing(websocket.create_connection(address, timeout=120, suppress_origin=True)) as socket:
-                yield FirefoxTab(socket)
-        finally:
-            process.terminate()
+
+    def server():
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads((profile / "WebDriverBiDiServer.json").read_text())
+
+    with running(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        address = f"ws://127.0.0.1:{once_started(process, server)['ws_port']}/session"
+        with closing(websocket.create_connection(address, timeout=120, suppress_origin=True)) as socket:
+            yield FirefoxTab(socket)
 
 
 class FirefoxTab:

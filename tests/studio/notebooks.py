@@ -3,12 +3,14 @@
 import json
 import os
 import re
-import subprocess
 import sys
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.browsers import once_started, running
+
+LINK = r"(http://127.0.0.1:[1-9]\d*/lab)(\?token=\w+)"
 SETTINGS = {"@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"}}
 
 
@@ -45,22 +47,21 @@ def jupyterlab(page, folder, sources):
     log = folder / "lab.log"
     with (
         log.open("w") as output,
-        subprocess.Popen(
+        running(
             [sys.executable, "-m", "jupyterlab", *options],
             cwd=folder,
             env=os.environ | {name: str(folder / name) for name in homes},
             stderr=output,
         ) as lab,
     ):
-        try:
-            while not (link := re.search(r"(http://127.0.0.1:[1-9]\d*/lab)(\?token=\w+)", log.read_text())):
-                assert lab.poll() is None, log.read_text()
-                page.wait_for_timeout(200)
-            page.goto(f"{link[1]}/tree/studio.ipynb{link[2]}")
-            expect(page.get_by_text("| Idle")).to_be_visible()
-            yield page.locator(".jp-Notebook .jp-Cell")
-        finally:
-            lab.terminate()
+        link = once_started(lab, lambda: re.search(LINK, log.read_text()))
+        page.goto(f"{link[1]}/tree/studio.ipynb{link[2]}")
+        wait_for_kernel(page)
+        yield page.locator(".jp-Notebook .jp-Cell")
+
+
+def wait_for_kernel(page):
+    expect(page.get_by_text("| Idle")).to_be_visible()
 
 
 def run_cell(cell):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import luckybox as lb
 from tests.studio.driving import Driver
-from tests.studio.notebooks import jupyterlab, run_cell
+from tests.studio.notebooks import jupyterlab, run_cell, wait_for_kernel
 
 CELLS = [
     "import luckybox as lb, numpy as np\n"
@@ -120,6 +120,10 @@ def test_a_busy_kernel_a_rerun_and_a_restart_lose_nothing(browser, tmp_path):
         studio.tab("SQL")
         assert copied == studio.root.get_by_test_id("sql").text_content()
         assert copied.count(">= 0.6") == 2
+
+        wait_for_kernel(page)
+        run_cell(studio.root)
+        expect(studio.root.get_by_test_id("status")).to_have_class("status saved")
 
 
 def test_two_widgets_work_in_jupyterlab_and_leave_the_cells_alone(browser, tmp_path):
