@@ -19,15 +19,19 @@ if TYPE_CHECKING:
 ALARM = 3
 """The exit status when a watched box has fallen below its certified precision."""
 
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Your word that these rows played no part in making the rules.")
+]
+Label = Annotated[str | None, typer.Option(metavar="CLASS", help="The class to find, if not the goal's.")]
+Value = Annotated[str | None, typer.Option(metavar="COL", help="An amount to catch, such as money.")]
+
 
 @with_table_args
 def check(
     rules_file: RulesArgument,
     table: RequiredTable,
     table_args: TableArgs,
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Your word that these rows played no part in making the rules.")
-    ] = False,
+    fresh: Fresh = False,
     open_seal: Annotated[
         bool, typer.Option("--open-seal", help="Certify on the sealed rows, once; or show that again.")
     ] = False,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from luckybox.analysis import Analysis
     from luckybox.certificate import Certificate
+    from luckybox.certificate.comparison import Comparison
     from luckybox.files.source import Source
     from luckybox.rules import Multibox
 
@@ -81,15 +82,28 @@ def print_rules(rules: "Multibox", certificate: "Certificate", as_json: bool, **
     from luckybox.certificate.wording import box_rows
 
     if as_json:
-        sql = None if rules.derived else rules.to_sql()
+        sql = rules.to_sql() if rules.is_portable else None
         print_json(
             {"sql": sql, "n_conditions": rules.n_conditions, "certificate": certificate.to_dict(), **more}
         )
         return
     header, *rows = box_rows(rules, certificate)
     print_table(header, rows, right=header[3:])
+    for definition in rules.definitions:
+        say(f"where {definition}")
     say()
     say(certificate)
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    from luckybox.certificate.comparison_wording import change_lines, figure_rows, footnotes
+
+    header, *rows = figure_rows(comparison)
+    for line in (comparison.verdict, *change_lines(comparison), ""):
+        say(line)
+    print_table(header, rows, right=header[1:-1])
+    for line in ("", *footnotes(comparison)):
+        say(line)
 
 
 @contextmanager
