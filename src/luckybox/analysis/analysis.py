@@ -252,6 +252,7 @@ class Analysis:
         """
         from luckybox.analysis import searching
 
+        self._require_classes()
         return searching.fit(self, goal, keep, reserve, **options)
 
     def suggest(
@@ -264,18 +265,21 @@ class Analysis:
         """The rules with the best box added, and what it adds. `options` are those of `search.next_box`."""
         from luckybox.analysis import searching
 
+        self._require_classes()
         return searching.suggest(self, goal, reserve, columns, **options)
 
     def size_curve(self, goal: Goal | None = None, reserve: "Share" = "auto", **options: Any) -> "Curve":
         """Each point of `search.size_curve`, as it does on the visible rows, and its list's analysis."""
         from luckybox.analysis import searching
 
+        self._require_classes()
         return searching.size_curve(self, goal, reserve, **options)
 
     def box_curve(self, label: Level, reserve: "Share" = "auto", **options: Any) -> "Curve":
         """The same for `search.box_curve`."""
         from luckybox.analysis import searching
 
+        self._require_classes()
         return searching.box_curve(self, label, reserve, **options)
 
     def tidy(
@@ -284,7 +288,14 @@ class Analysis:
         """The rules with a certificate at least as good. `locked` has the indices of boxes to leave alone."""
         from luckybox import search
 
+        self._require_classes()
         return self.with_boxes(search.tidy(self.visible, self.rules, locked, self.delta, progress))
+
+    def _require_classes(self) -> None:
+        if self.visible.amount is not None:
+            raise InputError(
+                "These are segments of an amount, which this does not apply to; use `luckybox segments`."
+            )
 
     # Beginning
 
@@ -335,6 +346,8 @@ def _closed(seal: Seal | None) -> Seal | None:
     return seal and replace(seal, opened=False, result=None)
 
 
-def _promise(rules: Multibox, certificate: Certificate) -> Promise:
+def _promise(rules: Multibox, certificate: Certificate) -> Promise | None:
+    if certificate.amount:  # segments claim no error
+        return None
     precisions = tuple(box.precision_lower for box in certificate.boxes)
     return Promise(rules.digest, certificate.delta, certificate.error_upper, precisions)

@@ -36,7 +36,7 @@ _BITS_SAVED, _BITS_SAVED_PER_CONDITION = 15, 6
 
 def fit(analysis: "Analysis", goal: Goal | None, keep: bool, reserve: Share, **options: Any) -> "Analysis":
     kept = analysis.rules if keep else None
-    reading = _Reading.of(analysis, "list", reserve, goal, kept, options)
+    reading = Reading.of(analysis, "list", reserve, goal, kept, options)
 
     def find(aim: Goal) -> "Analysis":
         return reading.found(search.fit(reading.data, goal=aim, keep=kept, **reading.options), aim)
@@ -48,9 +48,7 @@ def suggest(
     analysis: "Analysis", goal: Goal | None, reserve: Share, columns: Collection[str] | None, **options: Any
 ) -> "tuple[Analysis, search.Suggestion | None]":
     rules = analysis.rules
-    reading = _Reading.of(
-        analysis, "next box", reserve, goal, rules, {"max_conditions": 4} | options, columns
-    )
+    reading = Reading.of(analysis, "next box", reserve, goal, rules, {"max_conditions": 4} | options, columns)
 
     def find(aim: Goal) -> "Analysis":
         found = search.next_box(reading.data, rules, goal=aim, **reading.options)
@@ -63,27 +61,27 @@ def suggest(
 
 
 def size_curve(analysis: "Analysis", goal: Goal | None, reserve: Share, **options: Any) -> Curve:
-    reading = _Reading.of(analysis, "size curve", reserve, goal, None, options)
+    reading = Reading.of(analysis, "size curve", reserve, goal, None, options)
     aim, why = analysis.choose_goal(goal, reading.data)
     lists = [point.rules for point in search.size_curve(reading.data, goal=aim, **reading.options)]
     return [
         (point, replace(reading.found(point.rules, aim, len(lists)), remarks=(why,)))
-        for point in size_frontier(lists, _searchable(analysis, analysis.visible), aim)
+        for point in size_frontier(lists, searchable(analysis, analysis.visible), aim)
     ]
 
 
 def box_curve(analysis: "Analysis", label: Level, reserve: Share, **options: Any) -> Curve:
     aim = Recall(label, 1.0)  # it names the class, and pays for that
-    reading = _Reading.of(analysis, "box curve", reserve, aim, None, {"max_conditions": 6} | options)
+    reading = Reading.of(analysis, "box curve", reserve, aim, None, {"max_conditions": 6} | options)
     lists = [point.rules for point in search.box_curve(reading.data, label, **reading.options)]
     return [
         (point, reading.found(point.rules, aim, len(lists)).with_goal(None))
-        for point in box_frontier(lists, _searchable(analysis, analysis.visible), label)
+        for point in box_frontier(lists, searchable(analysis, analysis.visible), label)
     ]
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
+class Reading:
     """All that one search is given. With no `reserve` it reads every row, and its lists pay in full."""
 
     analysis: "Analysis"
@@ -101,18 +99,18 @@ class _Reading:
         kept: Multibox | None,
         options: dict[str, Any],
         columns: Collection[str] | None = None,
-    ) -> "_Reading":
+    ) -> "Reading":
         share, rules = _checked_share(reserve), analysis.rules
         steering = {name: options[name] for name in _STEERING if name in options}
         asked = Settings(task, **steering, goal=goal or analysis.goal, share=share)
         check_settings(asked.max_conditions, asked.max_boxes, asked.seed, asked.effort)
-        visible = _searchable(analysis, analysis.visible, columns)
+        visible = searchable(analysis, analysis.visible, columns)
         if asked.goal:
             asked.goal.payoffs(visible)  # a mistake in the goal is a mistake on any rows
 
-        def everything(reason: str) -> _Reading:
+        def everything(reason: str) -> Reading:
             remarks = (f"The search read every row, with no reserve: {reason}.",) if share else ()
-            return _Reading(analysis, visible, options, remarks=remarks)
+            return Reading(analysis, visible, options, remarks=remarks)
 
         if visible.outcome.is_weighted:  # weights made from a model would carry in the unread labels
             return everything("weights have no price")
@@ -121,7 +119,7 @@ class _Reading:
         if not whole or not (split := whole.split(share, sample)):
             return everything("the table is too large to need one")
         read, n_left_out = _read_alone(
-            _searchable(analysis, whole.data, columns), ~whole.unread(split), whole.units
+            searchable(analysis, whole.data, columns), ~whole.unread(split), whole.units
         )
         if not _shows_enough(read, asked.goal):
             return everything("the other rows lack a class")
@@ -145,7 +143,7 @@ class _Reading:
             return everything("a goal of your own making has no price")
         if share is None and bits > _BITS_SAVED + _BITS_SAVED_PER_CONDITION * settings.max_conditions:
             return everything("it would not pay")
-        return _Reading(analysis, read, options | {"seed": settings.seed}, (whole, split, settings))
+        return Reading(analysis, read, options | {"seed": settings.seed}, (whole, split, settings))
 
     def found(self, boxes: Multibox, goal: Goal, n_choices: int = 1) -> "Analysis":
         """The analysis with a list that the search found for `goal`, as one of `n_choices`."""
@@ -164,7 +162,7 @@ def _kept_bits(whole: Reserve, split: Split, kept: Multibox | None, task: Task) 
     return whole.bits_given_read(kept, split)
 
 
-def _for_goal(reading: _Reading, goal: Goal | None, find: Callable[[Goal], "Analysis"]) -> "Analysis":
+def _for_goal(reading: Reading, goal: Goal | None, find: Callable[[Goal], "Analysis"]) -> "Analysis":
     """With no goal given or remembered, accuracy gives way where it would ignore a class."""
     analysis, rarest = reading.analysis, reading.data.outcome.rarest
     chosen, why = analysis.choose_goal(goal, reading.data)
@@ -191,7 +189,7 @@ def _checked_share(reserve: object) -> float | None:
     return float(reserve)
 
 
-def _searchable(analysis: "Analysis", data: Dataset, columns: Collection[str] | None = None) -> Dataset:
+def searchable(analysis: "Analysis", data: Dataset, columns: Collection[str] | None = None) -> Dataset:
     """`data` with the derived columns, and with all but `columns` left out if any are named."""
     if derived := analysis.rules.derived:
         data = replace(data, table=derived.extend(data.table))
@@ -213,6 +211,8 @@ def _read_alone(data: Dataset, is_read: np.ndarray, units: Units | None) -> tupl
     columns.sort(key=lambda each: (checksum(each.take(slice(_ROWS_TO_ORDER_COLUMNS))), each.name))
     weights = None if data.weights is None else data.weights[rows]
     read = Dataset(Table(columns, len(rows)), _own_levels(data.labels.take(rows)), weights)
+    if data.amount is not None:  # its arms keep their order
+        read = replace(read, labels=data.labels.take(rows), amount=data.amount.take(rows))
     useless = frozenset[str]().union(*useless_columns(read).values())
     # The search would learn such a column by heart. The units pay for naming it.
     group = set(units.columns[:1]) if units and units.kind in ("group", "entity") else set()
@@ -236,6 +236,8 @@ def _sort_key(level: Level) -> tuple[bool, Level]:
 
 def _shows_enough(read: Dataset, goal: Goal | None) -> bool:
     """Whether the rows read hold two classes, and every class that the goal names."""
+    if read.amount is not None:
+        return bool(read.labels.counts.all())
     try:
         (goal or Accuracy()).payoffs(read)
     except InputError:

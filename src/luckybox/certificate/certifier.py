@@ -86,7 +86,7 @@ class Certifier:
             focus_bits=focus_bits,
         )
         found = counted.found
-        if not (found and _keeps_units_whole(tally, found.unread)):
+        if not (found and keeps_units_whole(tally, found.unread)):
             return [plain]
         aimed, unread = Focus.of(rules, found.goal), cover.pack(found.unread)
         on_unread = Evidence(
@@ -128,7 +128,7 @@ def check_delta(delta: float) -> None:
         )
 
 
-def _keeps_units_whole(tally: Tally, unread: NDArray[np.bool_]) -> bool:
+def keeps_units_whole(tally: Tally, unread: NDArray[np.bool_]) -> bool:
     """Leaving out the units that the search saw some of would leave mostly small ones."""
     if tally.units is None:
         return True

@@ -9,7 +9,7 @@ import numpy as np
 
 from luckybox.certificate import comparison_wording, pair_price, wording
 from luckybox.certificate.certificate import Basis, Certificate
-from luckybox.certificate.certifier import _keeps_units_whole as keeps_units_whole
+from luckybox.certificate.certifier import keeps_units_whole as keeps_units_whole
 from luckybox.certificate.claims import LIST, Claim, Focus, Question, questions
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.differences import difference_bounds

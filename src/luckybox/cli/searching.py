@@ -91,7 +91,7 @@ def fit(
 ) -> None:
     """Find short rules for a table, and say whether they are real or luck."""
     saved = RulesOut(out, table, keep, force) if out else None
-    analysis = _begin(table, table_args, keep, saved, delta, seal).deriving(derive)
+    analysis = begin(table, table_args, keep, saved, delta, seal).deriving(derive)
     goal = table_args.named_goal(analysis.visible)
     limits: dict[str, Any] = {"max_conditions": max_conditions, "max_boxes": max_boxes}
     with searching("Searching") as report:
@@ -125,7 +125,7 @@ def suggest(
 ) -> None:
     """Find the best box to add to your rules, and say what it adds."""
     saved = RulesOut(out, table, rules_file, force) if out else None
-    analysis = _begin(table, table_args, rules_file, saved, delta).deriving(derive)
+    analysis = begin(table, table_args, rules_file, saved, delta).deriving(derive)
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
@@ -161,7 +161,7 @@ def tidy(
 ) -> None:
     """Nudge edges and drop idle conditions, for the best certificate."""
     saved = RulesOut(out, table, rules_file, force) if out else None
-    analysis = _begin(table, table_args, rules_file, saved, delta)
+    analysis = begin(table, table_args, rules_file, saved, delta)
     rules = analysis.rules
     for number in lock or ():
         if not 1 <= number <= len(rules.boxes):
@@ -204,7 +204,7 @@ def curve(
     if one_box and table_args.goal_options:
         raise InputError(f"--one-box tries every precision; leave out {table_args.goal_options[0]}.")
     saved = RulesOut(out, table, None, force) if out else None
-    analysis = _begin(table, table_args, None, saved, delta).deriving(derive)
+    analysis = begin(table, table_args, None, saved, delta).deriving(derive)
     data = analysis.visible
     settings: dict[str, Any] = {"max_conditions": max_conditions, "seed": seed, "n_jobs": jobs}
     with searching("Searching") as report:
@@ -297,7 +297,7 @@ def views(
     """Rank every pair of columns by the best rectangle that can be drawn on it."""
     from luckybox import search
 
-    analysis = _begin(table, table_args, missed_by).deriving(derive)
+    analysis = begin(table, table_args, missed_by).deriving(derive)
     data, top = analysis.visible, top or (None if as_json else _VIEWS_SHOWN)
     if derived := analysis.rules.derived:
         data = replace(data, table=derived.extend(data.table))
@@ -321,7 +321,7 @@ def views(
     say("\nThe score is the share of its class that the rectangle holds, less the share of the other rows.")
 
 
-def _begin(
+def begin(
     table: str | None,
     table_args: TableArgs,
     rules_file: Path | None,
