@@ -1,13 +1,15 @@
 """Two lists on one table. Seals, groups and what the rules remember are minded as for one list."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from luckybox.analysis.analysis import Analysis
 from luckybox.analysis.rows import TableRows
 from luckybox.certificate.claims import Focus
 from luckybox.certificate.comparison import Comparison, compare_on
 from luckybox.certificate.counting import MemoryRows
-from luckybox.errors import InputError
+from luckybox.errors import InputError, unknown
 from luckybox.rules import Multibox
 from luckybox.rules.pairing import Pair
 from luckybox.table import Dataset, Level
@@ -51,22 +53,46 @@ def compare_in(
 ) -> Comparison:
     """`both` is `of_both` these lists. A `label` and a `value` take the place of the goal's."""
     pair = _pair(old, new, both.basis != "seen").as_in(both.rules)
-    pair = Pair(*(each.with_origin(reading=both.rules.origin.reading) for each in (pair.old, pair.new)))
-    goal = both.rules.origin.goal
-    focus = focus_for(Focus.of(pair.new, goal) or Focus.of(pair.old, goal), label, value)
+    goal = goal_for([pair.new, pair.old], label, value)
+    focus = Focus.of(pair.new, goal) or Focus.of(pair.old, goal)
     rows = MemoryRows((None if visible else both.rows.counted(both.rules)) or both.visible)
     return compare_on(rows, pair, focus, both.delta, both.basis)
 
 
-def focus_for(usual: Focus | None, label: Level | None, value: str | None) -> Focus | None:
-    """What the user asks for now, with its gaps filled by the `usual` focus."""
+def goal_for(lists: Sequence[Multibox], label: Level | None, value: str | None) -> dict[str, Any] | None:
+    """What the claims on alerts are to be about: the first goal that `lists` remember, changed as asked.
+
+    It may name no goal that a search could have, so it must not be saved.
+    """
+    goal = next((each.origin.goal for each in lists if each.origin.goal), None)
     if label is None and value is None:
-        return usual
-    if usual and (label is None or str(label) == str(usual.label)):
-        return replace(usual, value=value or usual.value, is_goal=True)
-    if label is None:
+        return goal
+    usual = next(filter(None, (Focus.of(each, goal) for each in lists)), None)
+    if label is None and usual is None:
         raise InputError(f"Say which class's {value} is to be caught, with --label (label= in Python).")
-    return Focus(label, value, is_goal=True)
+    answers = [answer for each in lists for answer in each.answers if answer is not None]
+    if label is None:
+        assert usual is not None
+        label = usual.label
+    elif label not in answers:
+        printed = {str(answer).casefold(): answer for answer in answers}
+        if str(label).casefold() not in printed:
+            raise unknown("answer of these rules", str(label), map(str, dict.fromkeys(answers)))
+        label = printed[str(label).casefold()]
+    known = goal if goal and goal.get("label") == label else {"label": label}
+    return known | {"value": value} if value else known
+
+
+def aiming(analysis: Analysis, goal: dict[str, Any] | None) -> Analysis:
+    """With a goal from `goal_for`."""
+    return replace(analysis, rules=analysis.rules.with_origin(goal=goal))
+
+
+def kept_rules(rules: Multibox) -> Multibox | None:
+    """The list that the search was told to build on, unless it was empty or the rules are still the same."""
+    sql = getattr(rules.origin, "kept", None)
+    kept = Multibox.from_sql(sql) if sql else None
+    return kept if kept and kept.boxes and rules.is_portable and sql != rules.to_sql() else None
 
 
 def _pair(old: Multibox, new: Multibox, fresh: bool) -> Pair:

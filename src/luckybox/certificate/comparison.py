@@ -153,8 +153,6 @@ def compare_on(rows: Rows, pair: Pair, focus: Focus | None, delta: float, basis:
     counted, whole = joint.counted, joint.tally(joint.counted.tally)
     if basis == "seen" and (derived := joint.listed.used_derived):
         derived.require_unseen(counted.columns)
-    if focus and focus.is_goal and (basis == "seen" or str(focus.label) in map(str, whole.classes)):
-        focus = replace(focus, label=whole.classes[whole.outcome.code(focus.label)])
     asked = list(_questions(joint, whole, focus))
     findings = []
     for tally in map(joint.tally, counted.by_units) if counted.by_units else [whole]:

@@ -1,20 +1,21 @@
 """`luckybox check`: certify saved rules on a table."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from luckybox.cli.destinations import Destination, Force, RuleFile, is_report
 from luckybox.cli.options import AsJson, Delta, RequiredTable, RulesArgument, TableArgs, with_table_args
-from luckybox.cli.output import note, note_rows, print_rules, say
+from luckybox.cli.output import note, note_rows, print_comparison, print_rules, say
 from luckybox.errors import InputError
 
 if TYPE_CHECKING:
     from luckybox.analysis import Analysis
     from luckybox.certificate import Certificate
+    from luckybox.report.html import Context
     from luckybox.rules import Multibox
-    from luckybox.table import Dataset
 
 ALARM = 3
 """The exit status when a watched box has fallen below its certified precision."""
@@ -24,6 +25,10 @@ Fresh = Annotated[
 ]
 Label = Annotated[str | None, typer.Option(metavar="CLASS", help="The class to find, if not the goal's.")]
 Value = Annotated[str | None, typer.Option(metavar="COL", help="An amount to catch, such as money.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a reviewer's report.")]
+Dialect = Annotated[
+    str | None, typer.Option(help="Of the report's SQL: duckdb (the default), postgres, and so on.")
+]
 
 
 @with_table_args
@@ -35,9 +40,13 @@ def check(
     open_seal: Annotated[
         bool, typer.Option("--open-seal", help="Certify on the sealed rows, once; or show that again.")
     ] = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write a reviewer's report.")
+    label: Label = None,
+    value: Value = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="OLD", help="Also compare with these earlier rules.")
     ] = None,
+    report: Report = None,
+    dialect: Dialect = None,
     watch: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Add this batch to a running watch; exit with 3 on an alarm."),
@@ -54,6 +63,7 @@ def check(
 ) -> None:
     """Certify saved rules on a table: are they real, and how wrong can they be?"""
     from luckybox.analysis import Analysis
+    from luckybox.analysis.comparison import compare, goal_for, stacked
     from luckybox.guards import watch as watching
     from luckybox.guards.shortfall import shortfalls
     from luckybox.rules import Multibox
@@ -62,23 +72,24 @@ def check(
         raise InputError(
             "Give only one of --open-seal, --counts and --watch; --open-seal takes no --fresh or --drop-seal."
         )
+    if counts and (against or value):
+        raise InputError("--against and --value need the rows themselves, so they take no --counts.")
     if watch:  # it is added to, and refuses for itself a file that is no watch on these rules
         watch = Destination("--watch", watch, table, [rules_file]).path
-    if report:
-        page = Destination("--report", report, table, [rules_file, watch], force)
-        page.may_replace("a report", is_report)
-        report = page.path
+    report = report_path(report, dialect, table, [rules_file, watch, against], force)
     stored = RuleFile(rules_file)
     rules, analysis = Multibox.load(rules_file), None
+    old, goal = Multibox.load(against) if against else None, goal_for([rules], label, value)
     if counts:
-        certificate = _from_counts(rules, table, columns, delta, fresh)
+        certificate = _from_counts(rules.with_origin(goal=goal), table, columns, delta, fresh)
     else:
-        rows = table_args.rows(table, rules, learning=False)
+        read_for = rules if old is None else replace(stacked(old, rules, fresh), origin=rules.origin)
+        rows = table_args.rows(table, read_for, learning=False)
         if fresh or watch:
             analysis = Analysis.fresh(rows, rules, delta, "fresh" if fresh else "seen")
         else:
             analysis = Analysis.begin(rows, rules, delta=delta, drop_seal=table_args.drop_seal)
-        analysis, certificate = _certified(analysis, open_seal, rules, stored)
+        analysis, certificate = _certified(analysis, goal, open_seal, rules, stored)
         rules = analysis.rules
     if not (fresh or watch or open_seal) and sum(each.rows > 0 for each in certificate.classes) < 2:
         raise InputError(
@@ -86,24 +97,37 @@ def check(
             "Check the target, or give --fresh or --watch for a batch of new rows."
         )
 
+    comparison = compare(analysis, old, label, value) if analysis and old is not None else None
     watched = watching.watch(rules, analysis.visible, watch, delta) if watch and analysis else None
     below = shortfalls(rules, certificate)
     more = {"watch": watched.to_dict()} if watched else {}
+    more |= {"comparison": comparison.to_dict()} if comparison else {}
     print_rules(rules, certificate, as_json, below_bound=[each.box for each in below], **more)
     for line in () if as_json else [*below, *(watched.lines if watched else ())]:
         say(line)
+    if comparison and not as_json:
+        say(f"\nAgainst {against}:")
+        print_comparison(comparison)
     if report:
-        _write_report(report, rules, analysis.visible if analysis else None, certificate)
+        from luckybox.report.html import Context, Earlier
+
+        earlier = (
+            Earlier(against.name, old, comparison) if against and old is not None and comparison else None
+        )
+        context = Context(table, rules_file.name, dialect or "duckdb", earlier=earlier)
+        write_report(report, rules, analysis, certificate, context)
     if watched and watched.alarm:
         raise typer.Exit(ALARM)
 
 
 def _certified(
-    analysis: "Analysis", open_seal: bool, stored: "Multibox", file: RuleFile
+    analysis: "Analysis", goal: dict[str, Any] | None, open_seal: bool, stored: "Multibox", file: RuleFile
 ) -> "tuple[Analysis, Certificate]":
-    """The rule file learns that its seal is spent before anything is shown."""
+    """The rule file learns that its seal is spent before anything is shown. It never learns `goal`."""
+    from luckybox.analysis.comparison import aiming
+
     if open_seal and not analysis.sealed_certificate:
-        analysis = analysis.open_seal()
+        analysis = aiming(aiming(analysis, goal).open_seal(), analysis.rules.origin.goal)
     elif analysis.sealed_certificate:
         note(
             "This is what the seal said when it was opened."
@@ -113,7 +137,7 @@ def _certified(
     seal = analysis.rules.origin.seal
     if stored.origin.seal and seal and seal != stored.origin.seal:
         file.save(analysis.remembered())
-    certificate = (open_seal and analysis.sealed_certificate) or analysis.certify()
+    certificate = (open_seal and analysis.sealed_certificate) or aiming(analysis, goal).certify()
     note_rows(analysis)
     return analysis, certificate
 
@@ -132,9 +156,30 @@ def _from_counts(
     )
 
 
-def _write_report(path: Path, rules: "Multibox", data: "Dataset | None", certificate: "Certificate") -> None:
+def report_path(
+    report: Path | None, dialect: str | None, table: str, inputs: list[Path | None], force: bool
+) -> Path | None:
+    """Where a report may be written. Mistakes show before any work is done, or any seal is opened."""
+    from luckybox.rules.sql.dialects import get_dialect
+
+    if report is None:
+        if dialect:
+            raise InputError("--dialect is for the SQL in a report; add --report FILE.html.")
+        return None
+    get_dialect(dialect or "duckdb")
+    page = Destination("--report", report, table, inputs, force)
+    page.may_replace("a report", is_report)
+    return page.path
+
+
+def write_report(
+    path: Path, rules: "Multibox", analysis: "Analysis | None", certificate: "Certificate", context: "Context"
+) -> None:
     from luckybox.atomic import write_text
     from luckybox.report.html import render_report
 
-    write_text(path, render_report(rules, data, certificate))
+    data, context = (
+        (analysis.visible, context.completed(analysis, certificate)) if analysis else (None, context)
+    )
+    write_text(path, render_report(rules, data, certificate, context))
     note(f"Wrote {path}.")

@@ -22,6 +22,9 @@ def predict(
         Path | None, typer.Option(help="Write a .csv, .tsv, .jsonl or .parquet file instead of printing CSV.")
     ] = None,
     column: Annotated[str, typer.Option(help="The name of the added column.")] = "prediction",
+    reason: Annotated[
+        bool, typer.Option("--reason", help="Also add a column that names the box that decided each row.")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Add the rules' answer to each row of a table. It streams, so the table can be of any size."""
@@ -41,7 +44,7 @@ def predict(
         # Even standard output gets all rows or none, so a dirty cell far down leaves no half result.
         printed = source.scratch / "predictions.csv"
         with replacing(saved.path) if saved else nullcontext(printed) as path, watched(source, "Predicting"):
-            notes = write_predictions(multibox, source, path, column)
+            notes = write_predictions(multibox, source, path, column, reason)
         for line in notes:
             note(line)
         if not saved:

@@ -71,10 +71,16 @@ def on_source(rules: Multibox, settler: Settler) -> tuple[Multibox, list[str]]:
     return Multibox(boxes, rules.default, Derived(derived) if derived else None), values
 
 
-def write_predictions(rules: Multibox, source: Source, path: Path, column: str = "prediction") -> list[str]:
-    """Write the table with one more column, in the format that `path`'s name says. Returns notes."""
-    if column.casefold() in (name.strip().casefold() for name in source.header):
+def write_predictions(
+    rules: Multibox, source: Source, path: Path, column: str = "prediction", with_reason: bool = False
+) -> list[str]:
+    """Write the table with each row's answer, in the format that `path`'s name says. Returns notes."""
+    taken = {name.strip().casefold() for name in source.header}
+    if column.casefold() in taken:
         raise InputError(f"The table already has a column {column!r}; name the new one with --column.")
+    added = {column: rules.answers}
+    if with_reason:
+        added[_reason_column(source, column)] = _reasons(rules)
     rules = matched_to_source(rules, source)
     needs = needs_of(rules)
     source.adopt(needs)
@@ -87,16 +93,20 @@ def write_predictions(rules: Multibox, source: Source, path: Path, column: str =
             f"Predictions are not written as {suffix}; name a .csv, .tsv, .jsonl or .parquet file."
         )
     is_csv = suffix not in (*PARQUET, *JSON)
-    answers = [spreadsheet_safe(each) if is_csv and each is not None else each for each in rules.answers]
-    header = [*source.header, spreadsheet_safe(column) if is_csv else column]
+    if is_csv:
+        added = {
+            spreadsheet_safe(name): [None if each is None else spreadsheet_safe(each) for each in by_box]
+            for name, by_box in added.items()
+        }
+    header = [*source.header, *added]
 
     def copy() -> None:
-        rows, prediction = _predicted(rules, answers, settler)
+        rows, predicted = _predicted(rules, list(added.values()), settler)
         cells = list(source.aliases.values())
         if source.as_json and suffix in JSON:  # so that a number stays a number, and a list a list
             cells = [f"written_{cell}" for cell in cells]
             rows += f" POSITIONAL JOIN {source.as_json} AS written({', '.join(cells)})"
-        cells.append(prediction)
+        cells += predicted
         if not is_csv:
             cells = [f"{cell} AS {identifier(name or '_')}" for cell, name in zip(cells, header, strict=True)]
         source.database.execute(
@@ -109,7 +119,7 @@ def write_predictions(rules: Multibox, source: Source, path: Path, column: str =
 
 
 def holds_predictions(path: Path, source: Source, column: str) -> bool:
-    """Whether `path` has the columns that `write_predictions` would give it."""
+    """Whether `path` has the columns that `write_predictions` would give it, with or without reasons."""
     import duckdb
 
     suffix, file = format_of(path), f"{file_literal(path)}, hive_partitioning = false"
@@ -128,7 +138,8 @@ def holds_predictions(path: Path, source: Source, column: str) -> bool:
                 found = next(csv.reader(text, delimiter=_DELIMITED.get(suffix, ",")), [])
     except (duckdb.Error, UnicodeError, csv.Error, OSError, EOFError):
         return False
-    wanted = [*source.header, column if suffix in (*PARQUET, *JSON) else spreadsheet_safe(column)]
+    added = [column, _reason_column(source, column)][: max(1, len(found) - len(source.header))]
+    wanted = [*source.header, *(added if suffix in (*PARQUET, *JSON) else map(spreadsheet_safe, added))]
     # DuckDB adds a number to a name that comes twice.
     return len(found) == len(wanted) and all(
         re.fullmatch(rf"{re.escape(name)}(_\d*)*", written)
@@ -143,22 +154,41 @@ def spreadsheet_safe(value: Level) -> str:
     return f"'{text}" if _FORMULA.match(text) and not is_number else text
 
 
-def _predicted(rules: Multibox, answers: list[Level | None], settler: Settler) -> tuple[str, str]:
-    """SQL for the rows of the source, and for the answer to each."""
-    if len({type(each) for each in answers} - {type(None)}) > 1:  # a column has one type
-        answers = [None if each is None else str(each) for each in answers]
-    *labels, default = cast(list[Any], answers)
+def _reason_column(source: Source, column: str) -> str:
+    taken, name = {each.strip().casefold() for each in (*source.header, column)}, "reason"
+    while name.casefold() in taken:
+        name = f"{column}_{name}"
+    return name
+
+
+def _reasons(rules: Multibox) -> list[Level | None]:
+    """For each box, and then none for a row in no box."""
+    return [*(box.name or f"Box {number}: {box.text}" for number, box in enumerate(rules.boxes, 1)), None]
+
+
+def _predicted(rules: Multibox, added: list[list[Level | None]], settler: Settler) -> tuple[str, list[str]]:
+    """SQL for the source's rows, and for each added column, given its cell for each box and the default."""
+    columns = cast(list[list[Any]], list(map(_of_one_type, added)))
     if not rules.is_portable:
         decided = np.concatenate([np.empty(0, np.int16), *map(rules.decide, _batches(rules, settler))])
         settler.source.database.register("decided", {"box": decided})
         write = Writer(Multibox()).dialect.literal
-        listed = ", ".join(map(write, [default, *labels]))
-        return "raw POSITIONAL JOIN decided", f"([{listed}])[box::BIGINT + 2]"
+        listed = (", ".join(map(write, [default, *labels])) for *labels, default in columns)
+        return "raw POSITIONAL JOIN decided", [f"([{each}])[box::BIGINT + 2]" for each in listed]
     plain, values = on_source(rules, settler)
-    relabelled = [replace(box, label=label) for box, label in zip(plain.boxes, labels, strict=True)]
-    return f"(SELECT {', '.join(['*', *values])} FROM raw)", Multibox(
-        relabelled, default, plain.derived
-    ).to_sql()
+
+    def giving(labels: list[Level], default: Level | None) -> str:
+        boxes = [replace(box, label=label) for box, label in zip(plain.boxes, labels, strict=True)]
+        return Multibox(boxes, default, plain.derived).to_sql()
+
+    rows = f"(SELECT {', '.join(['*', *values])} FROM raw)"
+    return rows, [giving(labels, default) for *labels, default in columns]
+
+
+def _of_one_type(cells: list[Level | None]) -> list[Level | None]:
+    if len({type(each) for each in cells} - {type(None)}) > 1:
+        return [None if each is None else str(each) for each in cells]
+    return cells
 
 
 def _batches(rules: Multibox, settler: Settler) -> Iterator[Table]:

@@ -1,48 +1,194 @@
 """One self-contained HTML file for a reviewer."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate import Certificate, wording
+from luckybox.analysis import Analysis
+from luckybox.analysis.comparison import compare, kept_rules
+from luckybox.certificate import Certificate, Claim, comparison_wording, segment_wording, wording
+from luckybox.certificate.claims import LIST, box_scope, class_scope
+from luckybox.certificate.comparison import Comparison
+from luckybox.errors import InputError
+from luckybox.goals import goal_from_json
 from luckybox.guards.shortfall import shortfalls
 from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import render
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level
 from luckybox.table.screening import leak_notes
-from luckybox.words import counted
+from luckybox.words import amount, counted, percent, percent_down, percent_up
 
 _WIDTH, _HEIGHT = 900, 640
 _LETTER = 12
 _COATS = 6
 _ROWS = {"seen": "row", "fresh": "fresh row", "sealed": "sealed row"}
+_TONES = {"Better": "good", "Worse": "bad", "No change": ""}
+_MOST_HEADLINES = 4
 
 
-def render_report(rules: Multibox, data: Dataset | None, certificate: Certificate) -> str:
+class Earlier(NamedTuple):
+    """The rules that the reported ones are compared with."""
+
+    name: str
+    rules: Multibox
+    comparison: Comparison
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a reviewer needs to know that no certificate holds."""
+
+    table: str | None = None
+    rule_file: str | None = None
+    dialect: str = "duckdb"
+    n_sealed: int = 0
+    earlier: Earlier | None = None
+    day: date = field(default_factory=date.today)
+
+    def completed(self, analysis: Analysis, certificate: Certificate) -> "Context":
+        """With the rows that are sealed and, unless other rules are named, the comparison with kept ones."""
+        earlier, focus = self.earlier, certificate.focus
+        if earlier is None and not certificate.amount and (kept := kept_rules(analysis.rules)):
+            asked = (focus.label, focus.value) if focus and focus.label in analysis.rules.answers else ()
+            with suppress(
+                InputError
+            ):  # they may test a column that has since gone from the rules and the table
+                earlier = Earlier("the kept rules", kept, compare(analysis, kept, *asked))
+        return replace(self, n_sealed=analysis.n_sealed, earlier=earlier)
+
+
+def render_report(
+    rules: Multibox, data: Dataset | None, certificate: Certificate, context: Context | None = None
+) -> str:
     """`data` has the rows to picture, which may be a sample; without it there are no pictures."""
-    header, *rows = wording.box_rows(rules, certificate)
+    context, kind = context or Context(), "Segments" if certificate.amount else "Rules"
     pictures = _pictures(rules, data, certificate) if data else []
+    subject = certificate.amount or rules.origin.target
     return render(
         "rules.html",
-        title=f"Rules for {rules.origin.target}" if rules.origin.target else "Rules",
+        title=f"{kind} {'of' if certificate.amount else 'for'} {subject}" if subject else kind,
         summary=(
             f"{counted(len(rules.boxes), 'box', 'boxes')} with {counted(rules.n_conditions, 'condition')}, "
             f"checked on {counted(certificate.n_rows, _ROWS[certificate.basis])}."
         ),
+        facts=list(_facts(rules, certificate, context)),
+        headlines=[] if certificate.amount else list(_headlines(certificate))[:_MOST_HEADLINES],
         pictured=_which_rows(data, certificate) if data else "",
+        rules=rules,
         certificate=certificate,
-        header=header,
-        rows=list(zip([*reversed(range(len(rules.boxes))), None], rows, strict=False)),
-        shortfalls={each.box - 1: each for each in shortfalls(rules, certificate)},
+        regions=_segment_rows(certificate) if certificate.amount else _box_rows(certificate),
+        shortfalls={}
+        if certificate.amount
+        else {each.box - 1: each for each in shortfalls(rules, certificate)},
+        earlier=context.earlier,
+        earlier_tone=context.earlier and _tone(context.earlier.comparison),
         pictures=pictures,
         unpictured=len(rules.boxes) - len(pictures),
-        confusion=_confusion(certificate),
-        sql=rules.to_sql() if rules.is_portable else None,
+        confusion={} if certificate.amount else _confusion(certificate),
+        recalls=[] if certificate.amount else list(_recalls(certificate)),
+        dialect=context.dialect,
+        sql=rules.to_sql(context.dialect) if rules.is_portable else None,
         notes=[*data.notes, *leak_notes(data)] if data else (),
         wording=wording,
+        comparison_wording=comparison_wording,
     )
+
+
+def _facts(rules: Multibox, certificate: Certificate, context: Context) -> Iterator[tuple[str, str]]:
+    if context.table:
+        yield "Table", Path(context.table).name  # a reviewer has no need of the folders
+    if context.rule_file:
+        yield "Rule file", context.rule_file
+    yield "Date", context.day.isoformat()
+    if not certificate.amount:
+        goal = str(goal_from_json(rules.origin.goal)) if rules.origin.goal else "none recorded"
+        yield "Goal", goal[0].upper() + goal[1:]
+    yield "SQL dialect", context.dialect
+    held_back = []
+    if certificate.n_unread:
+        held_back.append(f"{counted(certificate.n_unread, 'row')} unread by the search")
+    if context.n_sealed:
+        held_back.append(f"{counted(context.n_sealed, 'row')} still sealed")
+    if certificate.basis != "seen":
+        held_back.append(f"All {certificate.n_rows:,} were {certificate.basis}")
+    yield "Rows held back", "; ".join(held_back) or "None"
+
+
+def _headlines(certificate: Certificate) -> Iterator[tuple[str, str, str]]:
+    """The title, the observed figure and the bound of the list's claims, those of the goal first."""
+    focus, titles = certificate.focus, {"error": "Wrong answers"}
+    if certificate.default is None:
+        titles["coverage"] = "Rows answered"
+    if focus and wording.leads_with_alerts(certificate):
+        titles = {
+            "net gain per row": f"Net gain in {counted(certificate.n_rows, 'row')}",
+            "alerts": f"Alerts for {focus.label!r}",
+            "precision": "Alerts that are right",
+            "recall": f"{focus.label!r} found",
+            "value caught": f"Share of {focus.value} caught",
+        } | titles
+    claims = {claim.measure: claim for claim in certificate.claims if claim.scope == LIST}
+    for claim in (claims[measure] for measure in titles if measure in claims):
+        if claim.observed is None:
+            continue
+        if claim.measure.endswith("per row"):
+            seen = amount(claim.observed * certificate.n_rows)
+            bound = f"at least {amount((claim.lower or 0.0) * certificate.n_rows, 'down')}"
+        else:
+            seen = percent(claim.observed)
+            is_cap = claim.upper is not None
+            bound = (
+                f"at most {percent_up(claim.upper or 0)}"
+                if is_cap
+                else f"at least {percent_down(claim.lower or 0)}"
+            )
+        new = "for a new group" if certificate.unit else "on new rows"
+        yield titles[claim.measure], seen + _mark(certificate, claim), f"{bound} {new}"
+
+
+def _mark(certificate: Certificate, claim: Claim) -> str:
+    return wording.UNREAD if (claim.scope, claim.measure) in certificate.on_unread else ""
+
+
+def _box_rows(certificate: Certificate) -> list[dict[str, str]]:
+    """The figures of each box in the order placed, and then of any default, by the title of their column."""
+    titles = {"rows": "Rows", "precision": "Right", "at_least": "At least", "lift": "Lift"}
+    return [{title: each[key] for key, title in titles.items()} for each in wording.box_figures(certificate)]
+
+
+def _segment_rows(certificate: Certificate) -> list[dict[str, str]]:
+    rows = []
+    for index, box in enumerate(certificate.boxes):
+        claim = segment_wording.value_claim(certificate, box_scope(index))
+        seen = segment_wording.figure(claim.observed) + _mark(certificate, claim)
+        rows.append(
+            {
+                "Rows": f"{box.rows:,.0f}",
+                claim.measure.capitalize(): seen,
+                "On new rows": segment_wording.bound_text(certificate, index),
+                "Elsewhere": segment_wording.figure(box.outside.value if box.outside else None),
+            }
+        )
+    return rows
+
+
+def _recalls(certificate: Certificate) -> Iterator[tuple[str, str]]:
+    for each in certificate.classes:
+        claim = certificate.claim(class_scope(each.label), "recall")
+        if (focus := certificate.focus) and focus.label == each.label:  # the same figure, bounded twice
+            claim = max(claim, certificate.claim(LIST, "recall"), key=lambda one: one.lower or 0.0)
+        yield percent(claim.observed) + _mark(certificate, claim), percent_down(claim.lower or 0.0)
+
+
+def _tone(comparison: Comparison) -> str:
+    return "doubt" if comparison.doubts else _TONES.get(comparison.judgement, "doubt")
 
 
 def _which_rows(data: Dataset, certificate: Certificate) -> str:

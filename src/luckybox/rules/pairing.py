@@ -5,10 +5,11 @@ from itertools import count, product
 
 from luckybox.errors import InputError
 from luckybox.rules.box import Box
+from luckybox.rules.condition import Condition
 from luckybox.rules.geometry import overlaps
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.provenance import Provenance
-from luckybox.table import Level
+from luckybox.table import Level, position
 from luckybox.table.derived import Derived
 from luckybox.table.formula import Formula
 from luckybox.table.read_options import ReadOptions
@@ -16,7 +17,7 @@ from luckybox.table.read_options import ReadOptions
 Answers = tuple[Level | None, Level | None]
 """The old list's answer, and the new one's."""
 
-_MOST_REASONED = 64  # boxes; with more, any two answers are taken to be possible together
+_MOST_REASONED = 48  # boxes; with more, any two answers are taken to be possible together
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ class Pair:
 
         def is_buried(i: int, j: int) -> bool:
             passed = {*old[i][1], *new[j][1]}
-            return any(passed.issuperset(tests) for _, tests in (*old[i + 1 :], *new[j + 1 :]))
+            above = (tests for _, tests in (*old[i + 1 :], *new[j + 1 :]))
+            return any(all(any(_implies(each, test) for each in passed) for test in tests) for tests in above)
 
         found = ((old[i][0], new[j][0]) for i, j in self._overlapping() if not is_buried(i, j))
         return list(dict.fromkeys(found))
@@ -91,8 +93,25 @@ class Pair:
         return [(i, j) for i, j in places if not (i and j) or overlap[i - 1, n_old + j - 1]]
 
 
-def _from_default_up(rules: Multibox) -> list[tuple[Level | None, tuple]]:
+def _from_default_up(rules: Multibox) -> list[tuple[Level | None, tuple[Condition, ...]]]:
     return [(rules.default, ()), *((box.label, tuple(box.conditions)) for box in rules.boxes)]
+
+
+def _implies(passed: Condition, test: Condition) -> bool:
+    """True only where every row that passes the one passes the other."""
+    if passed.column != test.column or (passed.passes_missing and not test.passes_missing):
+        return False
+    if passed.kind != test.kind or passed.op[0] != test.op[0]:
+        return False
+    if passed.is_edge:
+        ours, theirs = position(passed.value), position(test.value)
+        return (
+            passed.op in (test.op, test.op[0]) if ours == theirs else (ours < theirs) == (test.op[0] == "<")
+        )
+    if passed.is_set:
+        fewer, more = (passed, test) if test.op == "in" else (test, passed)
+        return set(fewer.value) <= set(more.value)
+    return passed.op == test.op
 
 
 def _named_apart(rules: Multibox, other: Multibox) -> Multibox:
