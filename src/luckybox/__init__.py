@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from luckybox import bounds, search
+    from luckybox.analysis.segments import segments
     from luckybox.certificate import Certificate
+    from luckybox.certificate.comparison import Comparison
     from luckybox.errors import InputError
     from luckybox.estimators.certify import certify
+    from luckybox.estimators.compare import compare
     from luckybox.estimators.multibox import MultiboxClassifier
     from luckybox.estimators.tree import from_tree
     from luckybox.rules import Box, Condition, Multibox
@@ -24,6 +27,7 @@ __all__ = [
     "Box",
     "Certificate",
     "CertifiedSVC",
+    "Comparison",
     "Condition",
     "InputError",
     "LaplacianFeatures",
@@ -33,6 +37,7 @@ __all__ = [
     "bounds",
     "certify",
     "certify_unlabelled",
+    "compare",
     "compare_bounds",
     "draw",
     "example",
@@ -41,6 +46,7 @@ __all__ = [
     "prepare",
     "rank_views",
     "search",
+    "segments",
     "select",
 ]
 
@@ -49,6 +55,7 @@ _HOMES = {
     "Box": "rules",
     "Certificate": "certificate",
     "CertifiedSVC": "theory.machines",
+    "Comparison": "certificate.comparison",
     "Condition": "rules",
     "InputError": "errors",
     "LaplacianFeatures": "theory.unlabelled",
@@ -57,6 +64,7 @@ _HOMES = {
     "SetCoveringMachine": "theory.machines",
     "certify": "estimators.certify",
     "certify_unlabelled": "theory.unlabelled",
+    "compare": "estimators.compare",
     "compare_bounds": "theory.comparison",
     "draw": "studio.widget",
     "example": "table.examples",
@@ -64,6 +72,7 @@ _HOMES = {
     "mistakes": "table",
     "prepare": "table",
     "rank_views": "search",
+    "segments": "analysis.segments",
     "select": "theory.selection",
 }
 

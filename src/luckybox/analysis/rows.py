@@ -19,7 +19,8 @@ from luckybox.guards import seen_tables
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Provenance, Seal
 from luckybox.table import Dataset, Table, as_labels, prepare
-from luckybox.table.preparation import as_times, split_names
+from luckybox.table.amounts import Quantity
+from luckybox.table.preparation import as_times, is_measured, split_names
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import folded
 from luckybox.table.target import find_column
@@ -45,6 +46,10 @@ class Request:
     independent: bool = False
     leave_out: Sequence[str] = ()
     sample: int | None = None
+    as_amount: bool | None = False
+    """Whether the target is a number to average. None leaves that to what it looks like."""
+    between: Any = None
+    count: str | None = None
 
     def over(self, origin: Provenance, names: Sequence[str]) -> "Request":
         """This request with its gaps filled, on a table with these columns."""
@@ -53,6 +58,14 @@ class Request:
             *(name for name in origin.left_out if folded(name) in known),
             *split_names(self.leave_out, names),
         ]
+        known_as = origin.quantity or Quantity()
+        between, count = (
+            known_as.between if self.between is None else self.between,
+            self.count or known_as.count,
+        )
+        as_amount = self.as_amount
+        if origin.quantity or between is not None or count:
+            as_amount = True
         return Request(
             origin.target if self.target is None else self.target,
             origin.group if self.group is None and not self.independent else self.group,
@@ -60,6 +73,9 @@ class Request:
             self.independent or (origin.independent and self.group is None),
             tuple(dict.fromkeys(find_column(name, names) for name in left_out)),
             origin.sample if self.sample is None else self.sample,
+            as_amount=as_amount,
+            between=between,
+            count=count,
         )
 
 
@@ -160,13 +176,20 @@ class HeldRows(TableRows):
             times = as_times(table[origin.time], table.n_rows)
             data = replace(data, times=times, left_out=data.left_out | {origin.time})
         independent = data.independent or (origin.independent and data.groups is None)
-        return cls(replace(data, table=table, independent=independent), independent=independent)
+        facts: dict[str, Any] = {"independent": independent}
+        if data.amount is not None:
+            facts["quantity"] = origin.quantity or Quantity(data.between)
+        elif origin.quantity:
+            raise InputError("These rules are segments of an amount, and this table's target is classes.")
+        return cls(replace(data, table=table, independent=independent), **facts)
 
     @classmethod
     def of_example(cls, example: Dataset, request: Request, rules: Multibox, learning: bool) -> "HeldRows":
         """A built-in table, whose own labels are the target unless another is named."""
-        whole = Table([*example.table, example.labels], example.n_rows)
-        target = request.target or rules.origin.target or example.labels.name
+        whole = Table([*example.table, *example.outcome_columns], example.n_rows)
+        target = request.target or rules.origin.target or example.target.name
+        if target == example.target.name and request.between is None and not rules.origin.target:
+            request = replace(request, between=example.between)
         rows = cls.of_frame(whole, replace(request, target=target), rules, learning)
         return cls(replace(rows.held, notes=(*example.notes, *rows.held.notes)), **rows.facts)
 
@@ -176,6 +199,7 @@ class HeldRows(TableRows):
         from luckybox.table.frames import column_names
 
         asked = request.over(rules.origin, column_names(frame))
+        as_amount = is_measured(frame, asked.target) if asked.as_amount is None else asked.as_amount
         data = prepare(
             frame,
             asked.target,
@@ -184,14 +208,22 @@ class HeldRows(TableRows):
             independent=asked.independent,
             leave_out=asked.leave_out,
             learning=learning,
+            as_amount=as_amount,
+            between=asked.between,
+            count=asked.count,
         )
         # Only a name means anything to a later command; values given directly have none in the table.
-        roles = {"target": data.labels, "group": data.groups, "time": data.times}
+        roles = {"target": data.target, "group": data.groups, "time": data.times}
         named: dict[str, Any] = {
             role: column.name
             for role, column in roles.items()
             if column and isinstance(getattr(asked, role), str)
         }
+        if as_amount:
+            between = data.between if isinstance(asked.between, str) else None
+            named["quantity"] = _quantity(rules, between, asked.count)
+            if asked.count and "target" in named:  # the amount is named for both
+                named["target"] = asked.target
         # The rules hold what the user left out, so that it can be taken back in.
         left_out = data.left_out.difference(asked.leave_out)
         return cls(
@@ -232,14 +264,20 @@ class FileRows(TableRows):
         self._roles = Roles(target, asked.group, asked.time, asked.independent, asked.leave_out)
         with source.explained():
             self._rules = rules = matched_to_source(rules, source)
+            if asked.as_amount or (
+                asked.as_amount is None and self._reader_for(rules, learning).is_measured()
+            ):
+                self._roles = replace(self._roles, quantity=Quantity(asked.between, asked.count))
             self._reader = reader = self._reader_for(rules, learning)
             # A seal is of certain rows, whatever this machine could hold or this command asks for.
             seal = sealing.closed_seal(rules)
             self._n_held = seal.sample if seal else asked.sample or reader.rows_that_fit
             # The reserve and the grid test need the rows in memory, and apply only up to so many.
             most = MOST_SHUFFLED if rules.origin.found else grid.MOST_ROWS
-            self._holds_all = source.n_cells <= STREAMED_CELLS or (
-                not reader.rows_that_fit and _has_at_most(reader, most)
+            self._holds_all = (
+                source.n_cells <= STREAMED_CELLS
+                or bool(reader.count)
+                or (not reader.rows_that_fit and _has_at_most(reader, most))
             )
         self._whole_without = lru_cache(maxsize=1)(
             lambda names: replace(self._whole, left_out=self._whole.left_out.union(names))
@@ -247,6 +285,7 @@ class FileRows(TableRows):
         self._whole_certifier = lru_cache(maxsize=1)(Certifier)
         super().__init__(
             target=reader.target.name,
+            quantity=self._roles.quantity and _quantity(rules, reader.between, reader.count),
             group=reader.group,
             time=reader.time,
             independent=asked.independent,
@@ -354,6 +393,10 @@ class FileRows(TableRows):
     def _working(self, doing: str) -> Iterator[None]:
         with self._counting, self._source.explained(), self._watcher(self._source, doing):
             yield
+
+
+def _quantity(rules: Multibox, between: str | None, count: str | None) -> Quantity:
+    return replace(rules.origin.quantity or Quantity(), between=between, count=count)
 
 
 def _has_at_most(reader: "Reader", n_labelled: int) -> bool:

@@ -30,7 +30,7 @@ class MemoryRows:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self._dependence, self._grid = Dependence(data.as_classes()), GridTest(data)
+        self._dependence, self._grid = Dependence(data), GridTest(data)
         self.reserve = Reserve(data, self._dependence)
         self._view = lru_cache(maxsize=2)(self._with_derived)
         self._outcomes = lru_cache(maxsize=2)(self._with_amounts)

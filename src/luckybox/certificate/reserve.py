@@ -36,6 +36,7 @@ FEWEST_ROWS, FEWEST_UNITS = 60, 20
 
 _REMEMBERED = 4
 _SHARE_OF_FEW, _SHARE_OF_MANY, _ROWS_WORTH_READING = 0.25, 0.48, 6000
+_SHARE_FOR_DIFFERENCES = 0.5
 _FIRST_RUNG, _ENOUGH_OF_A_CLASS = 1 << 15, 1 << 12
 
 
@@ -82,13 +83,16 @@ class Reserve:
         drawn = n_units if sample is None else min(n_units, ceil(sample * n_units / n_rows))
         # Past some thousands of rows a list gains less from another than its bound does.
         automatic = min(max(1 - _ROWS_WORTH_READING / n_rows, _SHARE_OF_FEW), _SHARE_OF_MANY)
+        if self.data.between:  # a difference takes as many rows to confirm as to find
+            automatic = _SHARE_FOR_DIFFERENCES
         most = min(drawn, n_units - ceil(n_units * (automatic if share is None else share)))
         if most < 1:
             raise InputError(f"A reserve of {share} leaves the search no rows; give a smaller share.")
         # Whether to go on depends only on the rows read so far, so the rung reached costs nothing.
         rung = ceil(_FIRST_RUNG * n_units / n_rows) if n_units < n_rows else _FIRST_RUNG
-        while share is None and rung < most:
-            counts = self.data.labels.take(~self.unread(Split(rung, drawn))).counts
+        outcome = Dataset(Table([], n_rows), self.data.labels, amount=self.data.amount)
+        while share is None and rung < most and not self.data.between:
+            counts = outcome.take(~self.unread(Split(rung, drawn))).as_classes().labels.counts
             if np.count_nonzero(counts) > 1 and counts[counts > 0].min() >= _ENOUGH_OF_A_CLASS:
                 return Split(rung, drawn)
             rung *= 2
@@ -161,7 +165,9 @@ class Reserve:
     def _fingerprint(self, rules: Multibox, found: Found) -> str:
         table = self._table(rules.derived)
         tested = sorted({name for box in rules.boxes for name in box.columns})
-        cells = [checksum(column) for column in (self.data.labels, *table.select(tested))]
+        cells = [checksum(column) for column in (*self.data.outcome_columns, *table.select(tested))]
+        if self.data.amount is not None:  # a checksum rounds, and an amount may vary only in its last digits
+            cells.append(checksum(replace(self.data.amount, values=np.diff(self.data.amount.values))))
         unread = crc32(np.packbits(self.unread(found.split)).data)
         facts = [rules.digest, float(found.bits), found.goal, self.data.n_rows, unread, cells]
         return f"{crc32(json.dumps(facts, sort_keys=True).encode()):08x}"

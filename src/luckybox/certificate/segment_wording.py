@@ -8,15 +8,36 @@ from luckybox.certificate.claims import LIST, Claim, box_scope
 from luckybox.words import amount, confidence, counted, percent
 
 if TYPE_CHECKING:
-    from luckybox.certificate.certificate import Certificate, Measured
+    from luckybox.certificate.certificate import BoxCertificate, Certificate, Measured
 
 
 def lines(certificate: "Certificate") -> list[str]:
-    """The best segment, which is placed last, comes first."""
-    segments = (
-        line for box in reversed(range(len(certificate.boxes))) for line in segment_lines(certificate, box)
-    )
-    return [_verdict(certificate), overall_line(certificate), *segments, *_assumptions(certificate)]
+    return [line for paragraph in paragraphs(certificate) for line in paragraph]
+
+
+def paragraphs(certificate: "Certificate") -> list[list[str]]:
+    """The verdict and the whole table, each segment, and the assumptions. The best, placed last, is first."""
+    segments = (list(segment_lines(certificate, box)) for box in reversed(range(len(certificate.boxes))))
+    return [[_verdict(certificate), overall_line(certificate)], *segments, list(_assumptions(certificate))]
+
+
+def table_rows(certificate: "Certificate") -> list[list[str]]:
+    """A header, and a row for each segment, the best first."""
+    value = "Difference" if certificate.between else "Mean"
+    rows = [["Segment", "Rows", "Share", value, "Elsewhere", _new(certificate).capitalize(), "Verdict"]]
+    for index, box in reversed(list(enumerate(certificate.boxes))):
+        verdict = wording.judgement(certificate) if box.is_real else "Could be luck"
+        rows.append(
+            [
+                _box_text(box),
+                f"{int(box.rows):,}",
+                percent(box.rows / certificate.n_rows),
+                *(figure(side and side.value) for side in (box.inside, box.outside)),
+                _between(value_claim(certificate, box_scope(index))),
+                ". ".join([verdict, *_idle_conditions(box)]),
+            ]
+        )
+    return rows
 
 
 def value_claim(certificate: "Certificate", scope: str) -> Claim:
@@ -45,10 +66,7 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
     assert box.inside is not None
     assert box.outside is not None
     assert overall is not None
-    text = (
-        " and ".join(f"({each.text})" if " or missing" in each.text else each.text for each in box.conditions)
-        or "always"
-    )
+    text = _box_text(box)
     if box.inside.value is None:
         yield f"{text}: {'an arm has no row' if box.rows else 'no rows'} here."
         return
@@ -75,12 +93,19 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
             f"  Of the overall difference, {figure(parts[0])} arises inside it, "
             f"and {figure(parts[1])} from its share of the rows going from {shares}."
         )
-    if (
-        box.is_real
-        and len(box.conditions) > 1
-        and (idle := [each.text for each in box.conditions if each.is_real is False])
-    ):
-        yield f"  {'This condition' if len(idle) == 1 else 'These conditions'} could be luck: {'; '.join(idle)}."
+    yield from (f"  {line}" for line in _idle_conditions(box))
+
+
+def _box_text(box: "BoxCertificate") -> str:
+    texts = (f"({each.text})" if " or missing" in each.text else each.text for each in box.conditions)
+    return " and ".join(texts) or "always"
+
+
+def _idle_conditions(box: "BoxCertificate") -> Iterator[str]:
+    idle = [each.text for each in box.conditions if each.is_real is False]
+    if idle and box.is_real and len(box.conditions) > 1:
+        subject = "This condition" if len(idle) == 1 else "These conditions"
+        yield f"{subject} could be luck: {'; '.join(idle)}."
 
 
 def bound_text(certificate: "Certificate", index: int) -> str:

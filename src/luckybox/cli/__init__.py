@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from luckybox.cli import check, draw, export, predict, reproduce, searching, study
+from luckybox.cli import check, compare, draw, export, predict, reproduce, searching, segments, study
 from luckybox.cli.output import print_mistake, release_notes
 from luckybox.errors import InputError
 
@@ -19,7 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (draw.draw, searching.fit, check.check, predict.predict, export.export):
+for command in (
+    draw.draw,
+    searching.fit,
+    segments.segments,
+    check.check,
+    compare.compare,
+    predict.predict,
+    export.export,
+):
     app.command(rich_help_panel="Make and use rules")(command)
 for command in (searching.views, searching.suggest, searching.tidy, searching.curve):
     app.command(rich_help_panel="Ask the search")(command)

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from luckybox.cli.destinations import Destination
-from luckybox.cli.options import Delta, SealShare, TableArgs, TableArgument, with_table_args
+from luckybox.cli.options import AmountArgs, Delta, SealShare, TableArgument, with_table_args
 from luckybox.cli.output import note, note_rows, say
+from luckybox.cli.searching import Derive
 from luckybox.errors import InputError
 
 _RULES_HELP = "The rule file to open, and to save every edit to. By default TABLE.rules.json, in this folder."
@@ -17,10 +18,11 @@ _RULES_HELP = "The rule file to open, and to save every edit to. By default TABL
 
 @with_table_args
 def draw(
-    table_args: TableArgs,
+    table_args: AmountArgs,
     table: TableArgument = None,
     rules: Annotated[Path | None, typer.Option(help=_RULES_HELP, metavar="FILE")] = None,
     seal: SealShare = None,
+    derive: Derive = None,
     port: Annotated[
         int | None, typer.Option(help="By default 8642, or any that is free.", metavar="N")
     ] = None,
@@ -52,6 +54,7 @@ def draw(
     with serving.listen(port) as listener:
         with _naming(path if rules is None and start.boxes else None):
             analysis = Analysis.begin(table_args.rows(table, start), start, seal, delta, table_args.drop_seal)
+            analysis = analysis.deriving(derive)
             note_rows(analysis)
             workspace = Workspace(analysis, path, title=title)
         token = secrets.token_urlsafe(16)

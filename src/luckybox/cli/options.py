@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,14 +12,17 @@ import typer
 from luckybox.cli.output import watched
 
 if TYPE_CHECKING:
-    from luckybox.analysis import TableRows
+    from luckybox.analysis import Request, TableRows
     from luckybox.files.source import Source
     from luckybox.rules import Multibox
     from luckybox.table import Dataset
     from luckybox.table.read_options import ReadOptions
 
 EXAMPLE = "example:"
-TABLE_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file; or example:payments, :cancer or :noise."
+TABLE_HELP = (
+    "A CSV, TSV, Parquet, JSON Lines or xlsx file; "
+    "or example:payments, :cancer, :noise, :deliveries or :experiment."
+)
 
 TableArgument = Annotated[str | None, typer.Argument(help=TABLE_HELP, show_default=False)]
 RequiredTable = Annotated[str, typer.Argument(help=TABLE_HELP)]
@@ -89,15 +92,44 @@ class TableArgs(ReadArgs):
 
     def rows(self, table: str | None, rules: "Multibox", learning: bool = True) -> "TableRows":
         """The rows of `table`, or of the built-in example, read as these options and `rules` say."""
-        from luckybox.analysis import FileRows, HeldRows, Request
+        from luckybox.analysis import FileRows, HeldRows
 
-        request = Request(
-            self.target, self.group, self.time, self.independent, self.leave_out or (), self.sample
-        )
+        request = self._request(rules)
         found = _example_or_path(table or EXAMPLE)
         if isinstance(found, str) or self.sample or rules.origin.sample:
             return FileRows(found, request, self._options(), rules, learning, watched)
         return HeldRows.of_example(found, request, rules, learning)
+
+    def _request(self, rules: "Multibox") -> "Request":
+        from luckybox.analysis import Request
+
+        return Request(
+            self.target, self.group, self.time, self.independent, self.leave_out or (), self.sample
+        )
+
+
+@dataclass
+class AmountArgs(TableArgs):
+    """For commands whose target may be a number."""
+
+    target: Annotated[
+        str | None, _table('A column of numbers or of classes, or an expression: "loss_b - loss_a".')
+    ] = None
+    between: Annotated[str | None, _table("Two groups to compare, such as arms or periods.")] = None
+    count: Annotated[str | None, _table("How many cases a row stands for. The target is their total.")] = None
+    amount: Annotated[
+        bool, _table("Take the target as a number to average, even if it has few values.", None, "--amount")
+    ] = False
+
+    def _request(self, rules: "Multibox") -> "Request":
+        # Rules that were begun on classes stay with them.
+        unless_said = False if rules.boxes else None
+        return replace(
+            super()._request(rules),
+            as_amount=self.amount or unless_said,
+            between=self.between,
+            count=self.count,
+        )
 
 
 def _example_or_path(table: str) -> "str | Dataset":

@@ -29,7 +29,8 @@ class Dependence:
     """
 
     def __init__(self, data: Dataset, n_rows: int | None = None, stretch: Dataset | None = None) -> None:
-        self._data, self._n_rows, self._stretch = data, n_rows or data.n_rows, stretch
+        self._data, self._n_rows = data.as_classes(), n_rows or data.n_rows
+        self._stretch = stretch and stretch.as_classes()
         self._is_settled = data.independent or data.groups is not None or not data.n_rows
         self._boxes: dict[tuple, Doubt | None] = {}
 

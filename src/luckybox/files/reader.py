@@ -18,13 +18,29 @@ from luckybox.files.fetching import fetch
 from luckybox.files.infer_types import Need, Settler
 from luckybox.files.matching import require_matches
 from luckybox.files.source import Source
-from luckybox.table.arrays import has_long_numbers, level_of, recoded
+from luckybox.table.amounts import (
+    LARGEST,
+    ONE_ARM,
+    Quantity,
+    baseline_first,
+    class_of_interest,
+    class_test,
+    per_case,
+)
+from luckybox.table.arrays import categories_of, has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
 from luckybox.table.database import literal
 from luckybox.table.dataset import Dataset
-from luckybox.table.preparation import assemble
+from luckybox.table.preparation import apart, assemble
 from luckybox.table.read_options import ReadOptions
-from luckybox.table.screening import MOST_CLASSES, check_class_count, folded, listing, look_alikes
+from luckybox.table.screening import (
+    MOST_CLASSES,
+    check_class_count,
+    folded,
+    is_measurement,
+    listing,
+    look_alikes,
+)
 from luckybox.table.shuffle import first_rows
 from luckybox.table.target import Target
 
@@ -48,6 +64,7 @@ class Roles:
     time: str | None = None
     independent: bool = False
     leave_out: Sequence[str] = ()
+    quantity: Quantity | None = None
 
 
 class Spelling(NamedTuple):
@@ -81,6 +98,8 @@ class Reader:
         answers: Collection[Level] = (),
         learning: bool = True,
     ) -> None:
+        quantity = roles.quantity
+        answers = () if quantity else answers  # a segment's answer is no label
         self.source, self.roles, self._answers, self._learning = source, roles, answers, learning
         needs = dict(needs or {})
         source.adopt(needs)
@@ -89,21 +108,31 @@ class Reader:
             raise InputError(f"Name the column of labels with --target. There are {listing(names, 30)}.")
         with source.noted():
             self.target = Target.parse(roles.target, names)
-        if used := [name for name in needs if name in self.target.columns]:
+            # Where the target is an amount, the labels are its arms.
+            between = Target.parse(quantity.between, names) if quantity and quantity.between else None
+        self._labelling = (between or Target(ONE_ARM, ())) if quantity else self.target
+        self.between = between.name if between else None
+        self.count = source.find(quantity.count) if quantity and quantity.count else None
+        outcome = apart(
+            self.target.columns, between.columns if between else (), [self.count] if self.count else ()
+        )
+        if used := [name for name in needs if name in outcome]:
             raise InputError(f"The rules test {used[0]!r}, which gives the target; choose another target.")
-        self.names = [name for name in names if name not in self.target.columns]
+        self.names = [name for name in names if name not in outcome]
         self.group, self.time = (source.find(name) if name else None for name in (roles.group, roles.time))
-        if both := {self.group, self.time} & set(self.target.columns):
+        if both := {self.group, self.time} & set(outcome):
             raise InputError(f"{both.pop()!r} gives the target, so it cannot be the --group or --time too.")
         self.left_out = set(map(source.find, roles.leave_out))
         self.left_out |= {name for name in (self.group, self.time) if name}
         optional = (self.left_out if learning else set(self.names)) - {*needs, self.time}
-        if not self.target.expression:
+        if not (self.target.expression or quantity):
             needs[self.target.name] = Need(
                 listed=frozenset(each for each in answers if isinstance(each, str))
             )
         require_matches(source)
-        self.settler = Settler(source, needs, optional - set(self.target.columns))
+        self.settler = Settler(source, needs, optional - set(outcome))
+        if quantity and not self.target.expression:
+            self.target = self._as_amount(self.target.name)
 
     @property
     def rows_that_fit(self) -> int | None:
@@ -134,20 +163,62 @@ class Reader:
 
     def label_sql(self) -> str:
         """SQL for a row's label, as `labels` takes it."""
-        if self.target.expression is None:
-            return self.settler.key_sql(self.target.name)
-        return self.target.sql({name: self.settler.present_sql(name) for name in self.target.columns})
+        labelling = self._labelling
+        if not labelling.columns:
+            label = literal(ONE_ARM)
+        else:
+            label = self._sql(labelling) if labelling.expression else self.settler.key_sql(labelling.name)
+        if not self.roles.quantity:
+            return label
+        return f"(CASE WHEN abs({self.amount_sql()}) <= {LARGEST} THEN {label} END)"
+
+    @property
+    def label_name(self) -> str:
+        return self._labelling.name
+
+    def amount_sql(self) -> str:
+        """SQL for a row's amount, where the target is one."""
+        total = f"({self._sql(self.target)})::DOUBLE"
+        return f"({total} / nullif({self.settler.present_sql(self.count)}, 0))" if self.count else total
+
+    def is_measured(self) -> bool:
+        """Whether the top of the target looks like an amount rather than classes."""
+        if not self.target.expression and self.target.name in self.settler.as_text:
+            return False
+        cell = f"TRY_CAST({self.label_sql()} AS DOUBLE)"
+        query = f"SELECT coalesce({cell}, 'nan') AS cell FROM raw LIMIT {_GLANCE_ROWS}"
+        cells = self.run(lambda: self.source.database.execute(query).fetchnumpy()["cell"])
+        return is_measurement(categories_of(self.target.name, np.asarray(cells)))
+
+    def _sql(self, target: Target) -> str:
+        return target.sql({name: self.settler.present_sql(name) for name in target.columns})
+
+    def _as_amount(self, name: str) -> Target:
+        """A column of text gives the rate of one class."""
+        if (kind := self.settler.form(name).kind) == "dates":
+            raise InputError(f"The target {name!r} holds dates; give a number, such as a count of days.")
+        if kind != "text":
+            return self.target
+        query = (
+            f"SELECT {self.settler.sql(name)} AS cell, count(*) FROM raw WHERE cell IS NOT NULL GROUP BY cell"
+        )
+        counts = dict(
+            self.run(lambda: self.source.database.execute(f"{query} LIMIT {MOST_CLASSES}").fetchall())
+        )
+        if not counts:
+            raise InputError(f"The target {name!r} is empty in every row; choose another.")
+        return Target.parse(class_test(name, class_of_interest(name, counts)), self.source.aliases)
 
     def labels(self, counts: Mapping[Any, int]) -> dict[Any, Level | None]:
         """The label that each value of `label_sql` stands for, given how many rows have it."""
-        name = self.target.name
-        as_typed = self.source.is_typed or self.target.expression or name in self.settler.as_text
+        name, expression = self.label_name, self._labelling.expression
+        as_typed = self.source.is_typed or expression or name in self.settler.as_text
         if as_typed:
             meant = {cell: level_of(name, cell) for cell in counts}
         else:  # a boolean is printed as True, so only that spelling comes back as it was typed
             truths = ("true", "false") if self.source.as_json else ("True", "False")
             meant = meanings(counts, self._answers, truths)
-        if self.source.is_typed and not self.target.expression:  # text is blanked as it is read
+        if self.source.is_typed and not expression:  # text is blanked as it is read
             marked = self.source.options.markers(name).among_labels(self._answers).numbers
             meant = {cell: None if label in marked else label for cell, label in meant.items()}
         if "NA" in meant.values() and not as_typed and not self._answers and self._learning:
@@ -175,7 +246,7 @@ class Reader:
             ).fetchall()
         )
         labels = self.labels({cell: n for cell, _, n in rows})
-        check_class_count(self.target.name, max(len(set(labels.values()) - {None}), len(rows) // 2))
+        check_class_count(self.label_name, max(len(set(labels.values()) - {None}), len(rows) // 2))
         return [Spelling(cell, text, n) for cell, text, n in rows if labels[cell] is not None]
 
     @property
@@ -195,7 +266,7 @@ class Reader:
         if self.source.n_rows > _GLANCE_ROWS:
             top = f"(FROM raw LIMIT {_GLANCE_ROWS})"
             n_cells = self.run(lambda: self.source.count(f"(SELECT DISTINCT {self.label_sql()} FROM {top})"))
-            check_class_count(self.target.name, n_cells // 2)  # a class may be spelt in two ways
+            check_class_count(self.label_name, n_cells // 2)  # a class may be spelt in two ways
 
     def _rows_at(self, places: NDArray[np.intp]) -> str:
         database = self.source.database
@@ -207,12 +278,24 @@ class Reader:
         return "chosen"
 
     def _columns_of(self, rows: str, names: Sequence[str]) -> Dataset:
-        columns, numbered = self.run(lambda: fetch(self.settler, names, {"label": self.label_sql()}, rows))
+        columns, numbered = self.run(
+            lambda: fetch(self.settler, [*names, *self._amount_columns], {"label": self.label_sql()}, rows)
+        )
         codes, cells = numbered["label"]
         # What a label means, and which spelling is kept, depends on the whole table.
         label_of = self.labels({each.cell: each.n_rows for each in self.spellings})
-        labels = recoded(self.target.name, codes, [label_of[cell] for cell in cells])
-        return Dataset(Table(columns, len(labels)), labels)
+        labels = recoded(self.label_name, codes, [label_of[cell] for cell in cells])
+        table = Table(columns, len(labels))
+        if not self.roles.quantity:
+            return Dataset(table, labels)
+        amount = self.target.amounts(table)
+        if self.count:
+            amount = per_case(amount, table[self.count])[0]
+        return Dataset(table.select(names), baseline_first(labels), amount=amount)
+
+    @property
+    def _amount_columns(self) -> list[str]:
+        return [*self.target.columns, *filter(None, [self.count])] if self.roles.quantity else []
 
     def _dataset(self, rows: str) -> Dataset:
         columns, labels, groups = self._fetch(rows)
@@ -221,7 +304,17 @@ class Reader:
                 self.settler.note_merging(column.name, rows)
         table = Table(columns, len(labels))
         times = table[self.time] if self.time else None
-        data = assemble(table, labels, groups, times, self.roles.independent, self.left_out, self._learning)
+        data = assemble(
+            table.select(self.names),
+            labels if self._labelling.columns else None,
+            groups,
+            times,
+            self.roles.independent,
+            self.left_out,
+            self._learning,
+            self.target.amounts(table) if self.roles.quantity else None,
+            table[self.count] if self.count else None,
+        )
         return replace(data, notes=(*data.notes, *self.settler.notes))
 
     def run(self, query: Callable[[], Any]) -> Any:
@@ -232,7 +325,8 @@ class Reader:
             try:
                 return query()
             except (duckdb.BinderException, duckdb.ConversionException) as error:
-                raise self.target.failure(error) if self.target.expression else error from None
+                computed = [each for each in (self.target, self._labelling) if each.expression]
+                raise computed[0].failure(error) if computed else error from None
 
         return self.settler.run(blamed)
 
@@ -242,11 +336,13 @@ class Reader:
                 {"member": self.settler.key_sql(self.group)} if self.group else {}
             )
 
-        columns, numbered = self.run(lambda: fetch(self.settler, self.names, keys(), rows))
+        columns, numbered = self.run(
+            lambda: fetch(self.settler, [*self.names, *self._amount_columns], keys(), rows)
+        )
         codes, cells = numbered["label"]
         counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
         label_of = self.labels(dict(zip(cells, counts, strict=True)))
-        labels = recoded(self.target.name, codes, [label_of[cell] for cell in cells])
+        labels = recoded(self.label_name, codes, [label_of[cell] for cell in cells])
         return columns, labels, recoded(self.group, *numbered["member"]) if self.group else None
 
 

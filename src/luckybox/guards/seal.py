@@ -69,6 +69,10 @@ def visible_rows(seal: Seal, table: Dataset) -> Dataset:
     """What may be looked at. Nothing in it, not even an empty category, tells of the sealed rows."""
     seen = table.take(~_is_sealed(seal, table))
     columns = (column.compact() if isinstance(column, Categories) else column for column in seen.table)
+    if table.between and not seen.labels.counts.all():
+        raise InputError(
+            f"The seal hides all of one group of {table.between!r}; seal fewer rows, or none with --seal 0."
+        )
     seen = replace(seen, table=Table(columns, seen.n_rows), labels=seen.labels.compact())
     notes = tuple(note for note in seen.notes if note not in seen.findings)
     roles = frozenset(column.name for column in (seen.groups, seen.times) if column is not None)

@@ -69,7 +69,7 @@ def _few_of_file(reader: Reader) -> Dataset:
 
 
 def _remembering(rules: Multibox, n_rows: int, few: Dataset, marks: Iterable[str] = ()) -> Multibox:
-    origin, glimpse = rules.origin, f"{n_rows}:{fingerprint(Dataset(few.table, few.labels))[:12]}"
+    origin, glimpse = rules.origin, f"{n_rows}:{fingerprint(_cells_of(few))[:12]}"
     if glimpse in origin.seen and origin.sketches:
         return rules
     return rules.with_origin(
@@ -82,9 +82,13 @@ def _begins_as_seen(seen: Iterable[str], n_rows: int, take: Callable[[NDArray[np
     for size, _, stored in (mark.partition(":") for mark in seen):
         if len(stored) == 12 and size.isdecimal() and 0 < int(size) <= n_rows:
             few = take(first_rows(int(size), GLIMPSED_ROWS))
-            if has_fingerprint(Dataset(few.table, few.labels), stored):
+            if has_fingerprint(_cells_of(few), stored):
                 return True
     return False
+
+
+def _cells_of(data: Dataset) -> Dataset:
+    return Dataset(data.table, data.labels, amount=data.amount)
 
 
 def _column_marks(data: Dataset) -> Iterator[str]:
@@ -99,6 +103,8 @@ def _column_marks(data: Dataset) -> Iterator[str]:
             hashes *= ODD
             hashes >>= np.uint64(32)
             hashes *= (data.labels.codes + 1).view(np.uint32)
+            if data.amount is not None:  # a grid of settings may come again with new results
+                hashes *= row_hashes([data.amount], data.n_rows)
             yield f"{data.n_rows}:{int(hashes.sum()):016x}"
 
 

@@ -249,7 +249,7 @@ def _load(rules: Multibox, path: str | os.PathLike[str], delta: float) -> _State
             format="luckybox watch", version=VERSION, rules=rules.digest, delta=delta, claims=claims
         )
     state = parse(_State, read_text(path, "a watch file"), path, "a watch file")
-    if state.rules != rules.digest or [bet.promised for bet in state.claims] != promised:
+    if not rules.has_digest(state.rules) or [bet.promised for bet in state.claims] != promised:
         raise InputError(f"{path} watches other rules, or another certificate of these; name a new file.")
     if state.delta != delta:
         raise InputError(f"{path} was begun with delta {state.delta}, which cannot change; give that delta.")

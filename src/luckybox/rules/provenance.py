@@ -5,6 +5,7 @@ from typing import Any
 
 from luckybox.rules.condition import Op
 from luckybox.table import Level
+from luckybox.table.amounts import Quantity
 from luckybox.table.read_options import ReadOptions
 
 
@@ -87,6 +88,8 @@ class Found:
 class Provenance:
     target: str | None = None
     """The column or expression that gave the labels."""
+    quantity: Quantity | None = None
+    """Where set, the target is an amount, and each box is a segment that stands alone."""
     group: str | None = None
     time: str | None = None
     independent: bool = False

@@ -38,15 +38,29 @@ class Dataset:
     """The target, where that is a number. The labels are then its arms: just one, or two to compare."""
 
     def __repr__(self) -> str:
-        return f"<Dataset: {self.table}, with the target {self.labels.name!r}>"
+        return f"<Dataset: {self.table}, with the target {self.target.name!r}>"
+
+    @property
+    def target(self) -> Categories | Numbers:
+        return self.labels if self.amount is None else self.amount
+
+    @property
+    def between(self) -> str | None:
+        """The column of arms, where an amount is compared between two."""
+        return self.labels.name if self.amount is not None and len(self.labels.levels) == 2 else None
+
+    @property
+    def outcome_columns(self) -> list[Categories | Numbers]:
+        """The target, after the arms if there are two."""
+        return [self.labels, self.target] if self.between else [self.target]
 
     def to_frame(self, library: str = "pandas") -> Any:
         """The columns and the labels as a table of "pandas", "polars" or "pyarrow"."""
         from luckybox.table.libraries import frame_of
 
-        if self.labels.name in self.table:
-            raise InputError(f"The labels and a column are both named {self.labels.name!r}; rename one.")
-        return frame_of([*self.table, self.labels], library)
+        if self.target.name in self.table:
+            raise InputError(f"The labels and a column are both named {self.target.name!r}; rename one.")
+        return frame_of([*self.table, *self.outcome_columns], library)
 
     @property
     def n_rows(self) -> int:

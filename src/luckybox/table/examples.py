@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError, unknown
+from luckybox.table.amounts import one_arm
 from luckybox.table.columns import Categories, Column, Dates, Level, Numbers, Table
 from luckybox.table.dataset import Dataset
 
@@ -35,7 +36,8 @@ def example(name: str = "payments", n_rows: int | None = None, seed: int = 0) ->
     Parameters
     ----------
     name : str
-        "payments" has planted fraud, "noise" has no pattern, and "cancer" is real.
+        "payments" has planted fraud, "noise" has no pattern, and "cancer" is real. For `segments`,
+        "deliveries" has an amount and "experiment" has two arms.
     n_rows : int, optional
         The size of a generated table.
     seed : int
@@ -46,7 +48,7 @@ def example(name: str = "payments", n_rows: int | None = None, seed: int = 0) ->
     >>> example("payments", 500).n_rows
     500
     """
-    generators = {"payments": payments, "noise": noise}
+    generators = {"payments": payments, "noise": noise, "deliveries": deliveries, "experiment": experiment}
     if name == "cancer":
         if n_rows is not None:
             raise InputError("The cancer example is a real table, so its size is fixed; give no size.")
@@ -150,6 +152,71 @@ def noise(n_rows: int = 1_000, seed: int = 0) -> Dataset:
         Table(columns, n_rows),
         _two_classes("label", random.random(n_rows) < 0.3, "no", "yes"),
         notes=(f"Example: {n_rows:,} generated rows of pure noise. Any pattern in them is luck.",),
+    )
+
+
+def deliveries(n_rows: int = 20_000, seed: int = 0) -> Dataset:
+    """Generated deliveries and how late each was, with a long tail. Two causes of delay are planted:
+
+    - evening deliveries beyond 8 km;
+    - bicycles in the rain.
+    """
+    random = np.random.default_rng(seed)
+    hour = random.integers(8, 23, n_rows).astype(np.float64)
+    distance = (5 * np.exp(0.7 * random.standard_normal(n_rows))).round(1)
+    vehicle = _drawn("vehicle", {"bicycle": 30, "scooter": 30, "van": 40}, random, n_rows)
+    weather = _drawn("weather", {"dry": 70, "rain": 22, "wind": 8}, random, n_rows)
+    is_wet_ride = (vehicle.codes == vehicle.code_of["bicycle"]) & (weather.codes == weather.code_of["rain"])
+    usual = 6 + np.where((hour >= 17) & (distance > 8), 14, 0) + np.where(is_wet_ride, 9, 0)
+    columns: list[Column] = [
+        Numbers("hour", hour),
+        Numbers("distance_km", distance),
+        Numbers("parcels", 1.0 + random.poisson(1.2, n_rows)),
+        Numbers(
+            "weight_kg", np.where(random.random(n_rows) < 0.05, np.nan, random.gamma(2, 1.5, n_rows).round(2))
+        ),
+        Numbers("order_value", (40 * np.exp(0.8 * random.standard_normal(n_rows))).round(2)),
+        vehicle,
+        weather,
+        _drawn("depot", {"east": 25, "north": 20, "south": 30, "west": 25}, random, n_rows),
+    ]
+    return Dataset(
+        Table(columns, n_rows),
+        one_arm(n_rows),
+        amount=Numbers("minutes_late", (random.gamma(1.5, usual / 1.5) - 2).round(1)),
+        notes=(f"Example: {n_rows:,} generated deliveries, with two causes of delay planted. None is real.",),
+    )
+
+
+def experiment(n_rows: int = 20_000, seed: int = 0) -> Dataset:
+    """A generated A/B test of a checkout page.
+
+    Members and returning visitors buy far more in either arm. The treatment adds 1 point to the chance of
+    buying, and 14 more for new visitors on a phone.
+    """
+    random = np.random.default_rng(seed)
+    visits, is_member = random.poisson(0.9, n_rows), random.random(n_rows) < 0.3
+    device = _drawn("device", {"desktop": 35, "phone": 55, "tablet": 10}, random, n_rows)
+    is_treated = random.random(n_rows) < 0.5
+    effect = np.where((visits == 0) & (device.codes == device.code_of["phone"]), 0.15, 0.01)
+    chance = (
+        0.1 + 0.04 * np.minimum(visits, 4) + np.where(is_member, 0.15, 0) + np.where(is_treated, effect, 0)
+    )
+    columns: list[Column] = [
+        Numbers("earlier_visits", visits.astype(np.float64)),
+        Categories("member", is_member.astype(np.int32), (False, True)),
+        device,
+        _drawn("country", _COUNTRIES, random, n_rows),
+        Numbers("hour", np.floor(random.normal(14.5, 4.5, n_rows)) % 24),
+        Numbers("basket", (45 * np.exp(0.7 * random.standard_normal(n_rows))).round(2)),
+    ]
+    return Dataset(
+        Table(columns, n_rows),
+        _two_classes("arm", is_treated, "control", "treatment"),
+        amount=Numbers("bought", (random.random(n_rows) < chance).astype(np.float64)),
+        notes=(
+            f"Example: {n_rows:,} generated visits in an A/B test, with one effect planted. None is real.",
+        ),
     )
 
 

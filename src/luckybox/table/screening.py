@@ -28,6 +28,7 @@ ROW_NUMBER_NAME = re.compile(
     r"(?i)(index|idx|row[\W_]?(no|nr|num|number|names?)?|unnamed.*|__index_level_0__)"
 )
 _FEWEST_IDS = 20
+_THIN_END = 0.1
 _GLANCE = 4096
 
 
@@ -39,8 +40,7 @@ def check_target(labels: Categories) -> None:
         raise InputError(
             f"The target {labels.name!r} has only one class, {held[0]!r}; rules need rows of two or more."
         )
-    fractional = any(isinstance(level, float) and not level.is_integer() for level in held)
-    if n_classes > _FEWEST_IDS and (fractional or 2 * n_classes > n_rows):
+    if is_measurement(labels) or (n_classes > _FEWEST_IDS and 2 * n_classes > n_rows):
         raise InputError(
             f"The target {labels.name!r} has {n_classes:,} classes in {n_rows:,} rows, so it looks like "
             f"an ID or a measurement; choose a column of classes{_cut_hint(labels)}."
@@ -48,11 +48,23 @@ def check_target(labels: Categories) -> None:
     check_class_count(labels.name, int(n_classes))
 
 
+def is_measurement(labels: Categories) -> bool:
+    """Whether these are many numbers that are fractional, mostly distinct, or thinning out at an end."""
+    held = labels.compact()
+    if len(held.levels) <= _FEWEST_IDS or isinstance(held.levels[-1], str):
+        return False
+    if len(held.levels) > min(MOST_CLASSES, held.counts.sum() / 2):
+        return True
+    is_fractional = any(isinstance(level, float) and not level.is_integer() for level in held.levels)
+    return is_fractional or bool(held.counts[[0, -1]].min() < _THIN_END * held.counts.mean())
+
+
 def check_class_count(name: str, n_classes: int) -> None:
     if n_classes > MOST_CLASSES:
         raise InputError(
             f"The target {name!r} has more than {MOST_CLASSES:,} classes, which is the limit; "
-            "if it is no ID, merge the rare classes, or cut a measurement with a target such as: x > 1000"
+            "if it is no ID, merge the rare classes; for a measurement use `luckybox segments`, "
+            "or a target such as: x > 1000"
         )
 
 
@@ -66,9 +78,11 @@ def screen(data: Dataset) -> Dataset:
 
 def with_summary(data: Dataset) -> Dataset:
     """`data` with a first note that says what it holds."""
-    summary = (
-        f"Read {data.table}. The target, {data.labels.name}, has the labels {listing(data.labels.levels)}."
-    )
+    if data.amount is None:
+        holds = f"has the labels {listing(data.labels.levels)}"
+    else:
+        holds = f"runs from {data.amount.values.min():.6g} to {data.amount.values.max():.6g}"
+    summary = f"Read {data.table}. The target, {data.target.name}, {holds}."
     return replace(data, notes=(summary, *data.notes), findings=data.findings | {summary})
 
 
@@ -79,7 +93,7 @@ def left_out_notes(useless: dict[str, list[str]]) -> list[str]:
 def leak_notes(data: Dataset) -> list[str]:
     """On columns that give the target away. That tells of the labels, so `data` must hold no sealed row."""
     rows = first_rows(data.n_rows, _GLANCE)
-    labels = data.labels.take(rows)
+    labels = data.as_classes().labels.take(rows)
     leaks = [column.name for column in data.features if _gives_away(column, rows, labels)]
     cure = "If that is not known before the label is, use --leave-out (leave_out= in Python)."
     return [f"Gives the target away: {listing(leaks)}. {cure}"] if leaks else []
@@ -118,7 +132,9 @@ def look_alikes(levels: Sequence[Level], fold: Callable[[str], str] = folded) ->
 def _cut_hint(labels: Categories) -> str:
     middle = labels.levels[int(np.searchsorted(labels.counts.cumsum(), len(labels) / 2))]
     name = labels.name if labels.name.isidentifier() else f'"{labels.name}"'
-    return "" if isinstance(middle, str) else f", or cut it with a target such as: {name} > {middle:g}"
+    if isinstance(middle, str):
+        return ""
+    return f", use `luckybox segments`, or cut it with a target such as: {name} > {middle:g}"
 
 
 def _why_useless(column: Column) -> str | None:

@@ -83,7 +83,8 @@ def _latest(lateness: NDArray[np.float64], fraction: float) -> NDArray[np.bool_]
 def fingerprint(data: Dataset, spell: Callable[[object], str] = ascii) -> str:
     """Changes with any value, label, group, time or the order of the rows, and not with the file format."""
     digest = sha256()
-    for column in [*sorted(data.table, key=lambda each: each.name), data.labels, data.groups, data.times]:
+    roles = data.labels, data.groups, data.times, data.amount
+    for column in [*sorted(data.table, key=lambda each: each.name), *roles]:
         if isinstance(column, Categories):
             held = column.compact()
             digest.update(spell(tuple(map(whole, held.levels))).encode())

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from luckybox.errors import InputError, unknown
-from luckybox.table.columns import Categories, Table
+from luckybox.table.amounts import as_amounts
+from luckybox.table.columns import Categories, Numbers, Table
 from luckybox.table.database import as_relation, connect, first_line
-from luckybox.table.frames import as_labels
+from luckybox.table.frames import as_column, as_labels
 from luckybox.table.screening import folded, listing
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
 _OPERATOR = re.compile(r"[<>=]|\b(?:is|in|between|like|not|case)\b\W", re.IGNORECASE)
+_ARITHMETIC = re.compile(r"[-+*/%(]")
 # Only these parts of SQL are let through, so that a target can compute on its row and do nothing else.
 _ALLOWED = re.compile(
     "column|identifier|literal|boolean|null|paren|neg|add|sub|mul|div|intdiv|mod|abs|round|floor|ceil|ln|"
@@ -37,6 +39,19 @@ def is_expression(text: str) -> bool:
         return False
 
 
+def _is_arithmetic(text: str, names: Collection[str]) -> bool:
+    """A name may hold a hyphen or a bracket too, so a column must be among its parts."""
+    if not _ARITHMETIC.search(text):
+        return False
+    from sqlglot import exp
+
+    try:
+        used = {folded(column.name) for column in _parse(text).find_all(exp.Column)}
+    except InputError:
+        return False
+    return not used.isdisjoint(map(folded, names))
+
+
 def find_column(name: str, names: Collection[str]) -> str:
     """The column called `name`, or else the only one that is, letter case aside."""
     if name in names:
@@ -53,7 +68,8 @@ def target_columns(target: str, names: Collection[str]) -> tuple[str, ...]:
     """The columns that a target is made of, whether or not they are still among `names`."""
     from sqlglot import exp
 
-    is_column = folded(target) in map(folded, names) or not is_expression(target)
+    is_computed = is_expression(target) or _is_arithmetic(target, names)
+    is_column = folded(target) in map(folded, names) or not is_computed
     used = [target] if is_column else [column.name for column in _parse(target).find_all(exp.Column)]
     spelt = {folded(name): name for name in names}
     return tuple(dict.fromkeys(name if name in names else spelt.get(folded(name), name) for name in used))
@@ -68,8 +84,10 @@ class Target:
 
     @staticmethod
     def parse(text: str, names: Collection[str]) -> "Target":
-        """A column among `names`, or a SQL expression on them such as `loss > 1000`."""
-        if not looks_like_expression(text) or folded(text) in map(folded, names):
+        """A column among `names`, or a SQL expression on them such as `loss > 1000` or `loss_b - loss_a`."""
+        if folded(text) in map(folded, names) or not (
+            looks_like_expression(text) or _is_arithmetic(text, names)
+        ):
             name = find_column(text, names)
             return Target(name, (name,))
         from sqlglot import exp
@@ -83,26 +101,42 @@ class Target:
         return Target(text, used, expression)
 
     def sql(self, columns: Mapping[str, str]) -> str:
-        """The expression as DuckDB computes it, given the SQL for each of its columns."""
-        assert self.expression is not None
+        """The target as DuckDB computes it, given the SQL for each of its columns."""
+        if self.expression is None:
+            return columns[self.name]
         from sqlglot import exp
 
-        return self.expression.transform(
+        # As in a formula, x / 0 and ln(0) are missing.
+        guarded = self.expression.copy()
+        for division in list(guarded.find_all(exp.Div)):
+            division.set("expression", exp.Nullif(this=division.expression, expression=exp.convert(0)))
+        for logarithm in list(guarded.find_all(exp.Ln)):
+            positive = exp.Greatest(this=logarithm.this, expressions=[exp.convert(0)], ignore_nulls=True)
+            logarithm.set("this", exp.Nullif(this=positive, expression=exp.convert(0)))
+        return guarded.transform(
             lambda node: exp.var(columns[node.name]) if isinstance(node, exp.Column) else node
         ).sql("duckdb", comments=False)
 
     def labels(self, table: Table) -> Categories:
         """Evaluate the expression on the rows of `table`."""
+        return as_labels(self._values(table), self.name)
+
+    def amounts(self, table: Table) -> Numbers:
+        """The target as a number in each row of `table`."""
+        return as_amounts(
+            table[self.name] if self.expression is None else as_column(self._values(table), self.name)
+        )
+
+    def _values(self, table: Table) -> Any:
         import duckdb
 
         label = self.sql({name: f"c{place}" for place, name in enumerate(self.columns)})
         with connect() as database:
             rows = as_relation(database, table.select(self.columns))
             try:
-                values = database.sql(f"SELECT {label} AS label FROM {rows}").fetchnumpy()["label"]
+                return database.sql(f"SELECT {label} AS label FROM {rows}").fetchnumpy()["label"]
             except duckdb.Error as error:
                 raise self.failure(error) from None
-        return as_labels(values, self.name)
 
     def failure(self, error: Exception) -> InputError:
         cause = re.sub(r"\bc\d+\b", "a column", first_line(error))
