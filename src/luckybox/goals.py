@@ -5,15 +5,17 @@ Every goal comes down to `Payoffs`, so that one search serves them all.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.errors import InputError
 from luckybox.rules import Multibox
-from luckybox.table import Categories, Dataset, Dates, Level
+from luckybox.table import Dataset, Level
+from luckybox.table.worth import Amount
 from luckybox.words import percent
 
 Floats = NDArray[np.float64]
@@ -34,8 +36,8 @@ class Payoffs:
     """The answers that a box may give."""
     defaults: tuple[int, ...]
     """The answers that a row in no box may get, the usual one first."""
-    value: str | None = None
-    """A column that multiplies each row's gain."""
+    value: tuple[Amount | None, ...] | None = None
+    """For each true class, any amount that multiplies the gain of its rows."""
 
     @property
     def constrained(self) -> bool:
@@ -44,9 +46,11 @@ class Payoffs:
     def values(self, data: Dataset) -> Floats | None:
         if self.value is None:
             return None
-        column = data.table[self.value]
-        assert not isinstance(column, Categories)
-        return np.nan_to_num(column.values)
+        values, table = np.ones(data.n_rows), data.with_aside
+        for amount in dict.fromkeys(filter(None, self.value)):
+            is_worth_it = np.array([each == amount for each in self.value])
+            values = np.where(is_worth_it[data.labels.codes], amount.values(table), values)
+        return values
 
     def totals(self, data: Dataset, answers: NDArray[np.integer]) -> Floats:
         """The gain and the slack of giving these answers to the rows of `data`."""
@@ -111,15 +115,28 @@ class BalancedAccuracy(Goal):
 
 
 @dataclass(frozen=True)
-class Recall(Goal):
-    """The most rows of `label` found, while at least `precision` of the rows so labelled are right."""
+class ClassGoal(Goal):
+    """A goal that finds the class `label`. All its boxes are for that class, so each can be read alone."""
 
     label: Level
+
+
+@dataclass(frozen=True)
+class Recall(ClassGoal):
+    """The most rows of `label` found, while at least `precision` of the rows so labelled are right."""
+
     precision: float
     figure = "recall"
 
     def __post_init__(self) -> None:
         _check_share("precision", self.precision)
+
+    @property
+    def target(self) -> float:
+        return self.precision
+
+    def aiming_at(self, target: float) -> Self:
+        return replace(self, precision=target)
 
     def payoffs(self, data: Dataset) -> Payoffs:
         right, said = _alerts(data, self.label)
@@ -133,10 +150,42 @@ class Recall(Goal):
 
 
 @dataclass(frozen=True)
-class Catch(Goal):
-    """The most rows of `label` found, or the most of their `value`, with alerts on `budget` of the rows."""
+class Precision(ClassGoal):
+    """The fewest alerts that find at least `recall` of the rows of `label`."""
 
-    label: Level
+    recall: float
+    figure = "precision"
+
+    def __post_init__(self) -> None:
+        _check_share("recall", self.recall)
+
+    @property
+    def target(self) -> float:
+        return self.recall
+
+    def aiming_at(self, target: float) -> Self:
+        return replace(self, recall=target)
+
+    def payoffs(self, data: Dataset) -> Payoffs:
+        right, said = _alerts(data, self.label)
+        slack = right - self.recall * right.sum(axis=1, keepdims=True)
+        return _alerting(data, self.label, 1 - said + _TIE_BREAK * right, slack)
+
+    def measure(self, rules: Multibox, data: Dataset) -> float:
+        right, said = Payoffs(*_alerts(data, self.label), (), ()).totals(data, answers(rules, data))
+        return float(right / said) if said else 0.0
+
+    def __str__(self) -> str:
+        return f"the fewest alerts that find {percent(self.recall)} of {self.label!r}"
+
+
+@dataclass(frozen=True)
+class Catch(ClassGoal):
+    """The most rows of `label` found, or the most of their `value`, with alerts on `budget` of the rows.
+
+    `value` is a column, or an expression of the row.
+    """
+
     budget: float
     value: str | None = None
     figure = "catch"
@@ -145,17 +194,9 @@ class Catch(Goal):
         _check_share("alert budget", self.budget)
 
     def payoffs(self, data: Dataset) -> Payoffs:
-        if self.value is not None:
-            column = data.table[self.value]
-            if (
-                isinstance(column, Categories | Dates)
-                or ((column.values < 0) | np.isinf(column.values)).any()
-            ):
-                raise InputError(f"The value column {self.value!r} must hold finite numbers, zero or more.")
         right, said = _alerts(data, self.label)
-        return _alerting(
-            data, self.label, right - _TIE_BREAK * (said - right), self.budget - said, self.value
-        )
+        gain = right - _TIE_BREAK * (said - right)
+        return _alerting(data, self.label, gain, self.budget - said, self.value, self.value)
 
     def measure(self, rules: Multibox, data: Dataset) -> float:
         return _share_caught(rules, data, self.label, self.value)
@@ -163,6 +204,34 @@ class Catch(Goal):
     def __str__(self) -> str:
         catch = f"{self.value} of {self.label!r}" if self.value else repr(self.label)
         return f"the most {catch} caught with alerts on {percent(self.budget)} of the rows"
+
+
+@dataclass(frozen=True)
+class Costs(ClassGoal):
+    """The most net gain over raising no alert: the misses that are saved, less the false alerts.
+
+    Missing a row of `label` costs `miss`, and an alert on any other costs `alert`. Each is a number, a column
+    or an expression of the row, such as "0.6 * amount".
+    """
+
+    miss: float | str = 1.0
+    alert: float | str = 1.0
+    figure = "share of the loss saved"
+
+    def __post_init__(self) -> None:
+        for what, cost in (("a miss", self.miss), ("a false alert", self.alert)):
+            if not (isinstance(cost, str) or (isinstance(cost, Real) and 0 < cost < np.inf)):
+                raise InputError(f"The cost of {what} is a number above zero or an expression, not {cost!r}.")
+
+    def payoffs(self, data: Dataset) -> Payoffs:
+        right, said = _alerts(data, self.label)
+        miss, alert = (1.0 if isinstance(cost, str) else cost for cost in (self.miss, self.alert))
+        gain = miss * right - alert * (said - right)
+        return _alerting(data, self.label, gain, np.zeros_like(gain), self.miss, self.alert)
+
+    def __str__(self) -> str:
+        miss, alert = (cost if isinstance(cost, str) else f"{cost:,g}" for cost in (self.miss, self.alert))
+        return f"the most net gain, where a missed {self.label!r} costs {miss} and a false alert {alert}"
 
 
 @dataclass(frozen=True)
@@ -214,7 +283,9 @@ _NAMED: dict[str, type[Goal]] = {
     "accuracy": Accuracy,
     "balanced": BalancedAccuracy,
     "recall": Recall,
+    "precision": Precision,
     "catch": Catch,
+    "costs": Costs,
     "lowest error": LowestError,
     "net": Net,
 }
@@ -232,6 +303,7 @@ def goal_to_json(goal: Goal) -> dict[str, Any] | None:
 def goal_from_json(saved: Mapping[str, Any]) -> Goal:
     try:
         fields = {key: dict(value) if isinstance(value, list) else value for key, value in saved.items()}
+        fields.pop("cap", None)  # it concerns only the certificate
         return _NAMED[str(fields.pop("name"))](**fields)
     except (KeyError, TypeError, ValueError):
         raise InputError(f"The rule file's goal is damaged ({saved}); restore it from a copy.") from None
@@ -298,16 +370,27 @@ def _always_answering(data: Dataset, stakes: Floats) -> Payoffs:
     return Payoffs(gain, np.zeros_like(gain), data.outcome.held, data.outcome.held)
 
 
-def _alerting(data: Dataset, label: Level, gain: Floats, slack: Floats, value: str | None = None) -> Payoffs:
-    """A row with no alert gets the commonest other class."""
+def _alerting(
+    data: Dataset,
+    label: Level,
+    gain: Floats,
+    slack: Floats,
+    of_sought: float | str | None = None,
+    of_others: float | str | None = None,
+) -> Payoffs:
+    """A row with no alert gets the commonest other class. Text names what multiplies a row's gain."""
     alert = data.outcome.code(label)
     quiet = next((code for code in data.outcome.held if code != alert), alert)
-    return Payoffs(gain, slack, (alert, quiet), (quiet,), value)
+    sought, others = (Amount(each) if isinstance(each, str) else None for each in (of_sought, of_others))
+    for amount in filter(None, {sought, others}):
+        amount.values(data.with_aside)  # a mistake in it is best told before a search
+    value = tuple(sought if code == alert else others for code in range(len(gain)))
+    return Payoffs(gain, slack, (alert,), (quiet,), value if sought or others else None)
 
 
 def _share_caught(rules: Multibox, data: Dataset, label: Level, value: str | None = None) -> float:
     right, _ = _alerts(data, label)
-    caught = Payoffs(right, right, (), (), value)
+    caught = _alerting(data, label, right, right, value)
     whole = caught.totals(data, data.labels.codes)[0]
     return float(caught.totals(data, answers(rules, data))[0] / whole) if whole else 0.0
 

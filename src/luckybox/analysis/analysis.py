@@ -228,7 +228,10 @@ class Analysis:
         return goal_from_json(saved) if saved else None
 
     def with_goal(self, goal: Goal | None) -> "Analysis":
-        return self._with_origin(goal=goal and goal_to_json(goal))
+        saved, record = self.rules.origin.goal or {}, goal and goal_to_json(goal)
+        if record and "cap" in saved and saved == record | {"cap": saved["cap"]}:
+            return self
+        return self._with_origin(goal=record)
 
     def choose_goal(self, given: Goal | None = None, rows: Dataset | None = None) -> tuple[Goal, str]:
         """The goal given, or remembered, or else the one that suits the `rows`; and a sentence on which."""

@@ -50,6 +50,7 @@ class Request:
     """Whether the target is a number to average. None leaves that to what it looks like."""
     between: Any = None
     count: str | None = None
+    weight: str | None = None
 
     def over(self, origin: Provenance, names: Sequence[str]) -> "Request":
         """This request with its gaps filled, on a table with these columns."""
@@ -66,6 +67,7 @@ class Request:
         as_amount = self.as_amount
         if origin.quantity or between is not None or count:
             as_amount = True
+        weight = origin.weight if self.weight is None else self.weight
         return Request(
             origin.target if self.target is None else self.target,
             origin.group if self.group is None and not self.independent else self.group,
@@ -76,6 +78,7 @@ class Request:
             as_amount=as_amount,
             between=between,
             count=count,
+            weight=find_column(weight, names) if weight else None,
         )
 
 
@@ -175,6 +178,9 @@ class HeldRows(TableRows):
         if data.times is None and origin.time and origin.time in table:
             times = as_times(table[origin.time], table.n_rows)
             data = replace(data, times=times, left_out=data.left_out | {origin.time})
+        if data.weights is None and origin.weight and origin.weight in table:
+            data = replace(data, table=table).weighted_by(origin.weight)
+            table = data.table
         independent = data.independent or (origin.independent and data.groups is None)
         facts: dict[str, Any] = {"independent": independent}
         if data.amount is not None:
@@ -227,8 +233,9 @@ class HeldRows(TableRows):
         # The rules hold what the user left out, so that it can be taken back in.
         left_out = data.left_out.difference(asked.leave_out)
         return cls(
-            replace(data, table=rules.as_read(data.table), left_out=left_out),
+            replace(data, table=rules.as_read(data.table), left_out=left_out).weighted_by(asked.weight),
             **named,
+            weight=asked.weight,
             independent=asked.independent,
             left_out=asked.leave_out,
         )
@@ -260,7 +267,7 @@ class FileRows(TableRows):
         asked = request.over(rules.origin, list(source.aliases))
         if asked.sample is not None and asked.sample < 2:
             raise InputError(f"--sample takes a number of rows, such as 100000, not {asked.sample}.")
-        target = asked.target or source.usual_target
+        target, self._weight = asked.target or source.usual_target, asked.weight
         self._roles = Roles(target, asked.group, asked.time, asked.independent, asked.leave_out)
         with source.explained():
             self._rules = rules = matched_to_source(rules, source)
@@ -292,6 +299,7 @@ class FileRows(TableRows):
             reading=source.options,
             left_out=asked.leave_out,
             sample=asked.sample,
+            weight=asked.weight,
         )
 
     @cached_property
@@ -364,7 +372,9 @@ class FileRows(TableRows):
         return (self._certifier if is_held else self._whole_certifier)(data, delta, basis)
 
     def _is_streamed(self, rules: Multibox) -> bool:
-        """Graph features are beyond SQL, so they are counted on as many rows as memory holds."""
+        """Graph features and weights are counted on as many rows as memory holds."""
+        if self._weight:
+            return False
         return rules.is_portable and not (self._holds_all or (self.is_loaded and not self.is_sample))
 
     @cached_property
@@ -387,7 +397,9 @@ class FileRows(TableRows):
             data = self._reader.dataset(n_rows)
         if self._n_held is None:  # the file is not needed again, and DuckDB holds a copy of it
             self._open.close()
-        return replace(data, left_out=data.left_out.difference(self._roles.leave_out))
+        return replace(data, left_out=data.left_out.difference(self._roles.leave_out)).weighted_by(
+            self._weight
+        )
 
     @contextmanager
     def _working(self, doing: str) -> Iterator[None]:

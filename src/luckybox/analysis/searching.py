@@ -1,6 +1,6 @@
 """The search's half of an analysis: which rows it reads, what it aims for, and what its lists then cost."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from math import inf, log2
 from numbers import Real
@@ -13,14 +13,18 @@ from luckybox.certificate.reserve import Reserve, checksum
 from luckybox.certificate.settings import N_SEEDS, Settings, Task
 from luckybox.dependence.units import Units
 from luckybox.errors import InputError
-from luckybox.goals import Accuracy, BalancedAccuracy, Goal, Recall
+from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, Precision, Recall, confusion, goal_to_json
 from luckybox.guards.seal import closed_seal
 from luckybox.rules import Multibox
 from luckybox.rules.provenance import Split
+from luckybox.search.aiming import Aimed
 from luckybox.search.curves import box_frontier, size_frontier
-from luckybox.search.fitting import check_settings
+from luckybox.search.fitting import aimed_fit, check_settings
+from luckybox.search.suggestion import aimed_box
 from luckybox.table import Categories, Column, Dataset, Level, Table
 from luckybox.table.screening import useless_columns
+from luckybox.table.worth import Amount, round_cap
+from luckybox.words import percent
 
 if TYPE_CHECKING:
     from luckybox.analysis.analysis import Analysis
@@ -39,7 +43,7 @@ def fit(analysis: "Analysis", goal: Goal | None, keep: bool, reserve: Share, **o
     reading = Reading.of(analysis, "list", reserve, goal, kept, options)
 
     def find(aim: Goal) -> "Analysis":
-        return reading.found(search.fit(reading.data, goal=aim, keep=kept, **reading.options), aim)
+        return reading.aimed(aimed_fit(reading.data, goal=aim, keep=kept, **reading.options), aim, kept)
 
     return _for_goal(reading, goal, find)
 
@@ -51,8 +55,11 @@ def suggest(
     reading = Reading.of(analysis, "next box", reserve, goal, rules, {"max_conditions": 4} | options, columns)
 
     def find(aim: Goal) -> "Analysis":
-        found = search.next_box(reading.data, rules, goal=aim, **reading.options)
-        return reading.found(found.rules, aim) if found else analysis.with_goal(aim)
+        found = aimed_box(reading.data, rules, aim, **reading.options)
+        longer = reading.aimed(found, aim, rules)
+        if len(found.rules.boxes) > len(rules.boxes):
+            return longer
+        return replace(analysis.with_goal(aim), remarks=longer.remarks)
 
     longer = _for_goal(reading, goal, find)
     if len(longer.rules.boxes) == len(rules.boxes):
@@ -106,7 +113,7 @@ class Reading:
         check_settings(asked.max_conditions, asked.max_boxes, asked.seed, asked.effort)
         visible = searchable(analysis, analysis.visible, columns)
         if asked.goal:
-            asked.goal.payoffs(visible)  # a mistake in the goal is a mistake on any rows
+            asked.goal.payoffs(analysis.visible)  # a mistake in the goal is a mistake on any rows
 
         def everything(reason: str) -> Reading:
             remarks = (f"The search read every row, with no reserve: {reason}.",) if share else ()
@@ -145,14 +152,53 @@ class Reading:
             return everything("it would not pay")
         return Reading(analysis, read, options | {"seed": settings.seed}, (whole, split, settings))
 
+    def aimed(self, aimed: Aimed, goal: Goal, kept: Multibox | None) -> "Analysis":
+        """`found`, remembering what was kept, and with a remark on any target that cannot be met."""
+        result = self.found(aimed.rules, goal)
+        if kept is None or not kept.boxes:
+            kept = None
+        elif kept.is_portable:
+            result = replace(result, rules=result.rules.with_origin(kept=kept.to_sql()))
+        return replace(result, remarks=tuple(_unmet(aimed, goal, kept, self.analysis.visible)))
+
     def found(self, boxes: Multibox, goal: Goal, n_choices: int = 1) -> "Analysis":
         """The analysis with a list that the search found for `goal`, as one of `n_choices`."""
         result = self.analysis.with_boxes(replace(boxes, derived=self.analysis.rules.derived)).with_goal(goal)
+        if isinstance(goal, Catch) and goal.value and (record := goal_to_json(goal)):
+            # The rows read decide the cap, so on the others it is fixed in advance.
+            is_sought = self.data.labels.codes == self.data.outcome.code(goal.label)
+            cap = round_cap(Amount(goal.value).values(self.data.with_aside)[is_sought])
+            result = replace(
+                result, rules=result.rules.with_origin(goal=record | ({"cap": cap} if cap else {}))
+            )
         if self.reserve is None:
             return result
         whole, split, settings = self.reserve
         bits = replace(settings, goal=goal).bits(self.data) + log2(n_choices)
         return replace(result, rules=whole.remembering(result.rules, split, bits))
+
+
+def _unmet(aimed: Aimed, goal: Goal, kept: Multibox | None, data: Dataset) -> Iterator[str]:
+    if kept and isinstance(goal, Catch | Recall):
+        counts, code = confusion(kept, data), data.outcome.code(goal.label)
+        n_alerts, stay = counts[:, code].sum(), "They keep all their rows, so narrow them or"
+        if isinstance(goal, Catch) and (share := n_alerts / counts.sum()) > goal.budget:
+            yield (
+                f"The kept boxes alone alert on {percent(share)} of the rows, which breaks the budget of "
+                f"{percent(goal.budget)}. {stay} raise it."
+            )
+        if isinstance(goal, Recall) and counts[code, code] < goal.precision * n_alerts:
+            yield (
+                f"The kept boxes alone are right on {percent(counts[code, code] / n_alerts)} of their "
+                f"alerts, which is below the {percent(goal.precision)} asked for. {stay} lower it."
+            )
+    if isinstance(goal, Recall | Precision) and aimed.nearest is not None:
+        name = "precision" if isinstance(goal, Recall) else "recall"
+        offer = f"The nearest within reach is about {percent(aimed.nearest)}: try --{name} {aimed.nearest}."
+        yield (
+            f"A {name} of {percent(goal.target)} is out of reach: no list held it on rows that it was not "
+            f"fitted to. {offer if aimed.nearest else 'None did clearly better than chance.'}"
+        )
 
 
 def _kept_bits(whole: Reserve, split: Split, kept: Multibox | None, task: Task) -> float | None:
@@ -175,7 +221,7 @@ def _for_goal(reading: Reading, goal: Goal | None, find: Callable[[Goal], "Analy
                 f"The most accurate rules never answer {rarest!r}, so the goal is now balanced "
                 "accuracy: every class counts the same."
             )
-    return replace(result, remarks=(why, *reading.remarks))
+    return replace(result, remarks=(why, *result.remarks, *reading.remarks))
 
 
 def _checked_share(reserve: object) -> float | None:
@@ -210,7 +256,8 @@ def _read_alone(data: Dataset, is_read: np.ndarray, units: Units | None) -> tupl
     ]
     columns.sort(key=lambda each: (checksum(each.take(slice(_ROWS_TO_ORDER_COLUMNS))), each.name))
     weights = None if data.weights is None else data.weights[rows]
-    read = Dataset(Table(columns, len(rows)), _own_levels(data.labels.take(rows)), weights)
+    aside = None if data.aside is None else data.aside.take(rows)
+    read = Dataset(Table(columns, len(rows)), _own_levels(data.labels.take(rows)), weights, aside=aside)
     if data.amount is not None:  # its arms keep their order
         read = replace(read, labels=data.labels.take(rows), amount=data.amount.take(rows))
     useless = frozenset[str]().union(*useless_columns(read).values())

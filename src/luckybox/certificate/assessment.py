@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from luckybox import bounds
 from luckybox.bounds.sums import mean_lower, mean_upper, share_lower, share_upper
-from luckybox.certificate.claims import NO_LIST, WHOLE_LIST, Claim, Question
+from luckybox.certificate.claims import GAIN, NO_LIST, WHOLE_LIST, Claim, Question
 from luckybox.certificate.evidence import Evidence
 from luckybox.certificate.placement import Part
 from luckybox.certificate.regions import decided_lower
@@ -42,6 +42,8 @@ def assess(
 def _limits(question: Question, evidence: Evidence, delta: float) -> Limits:
     if question.known is not None:
         return question.known, None
+    if question.side == "neither":
+        return None, None
     level = delta * evidence.budget[question.topic] * question.share
     tally, bill, box = evidence.tally, evidence.bill, question.payer
     if box == NO_LIST:
@@ -109,6 +111,9 @@ def _bound(
     # A cap that is read off the draws is a statement about the largest of them, which is then no evidence.
     if ratio.adds_up or ratio.bottom_amount != WEIGHT or tally.outcome.is_weighted:
         dropped += 1
+        # The floor of a gain is read off one draw, and the cap on a draw's size may be off another.
+        if ratio.top_amount == GAIN and (tally.units or tally.outcome.is_weighted):
+            dropped += 1
     elif ratio.top_amount == WEIGHT or question.limits == (0, 1):
         return _ON_SHARES[question.side](moments, level, bits, dropped=dropped)
     return _ON_SUMS[question.side](moments, *question.limits, level, bits, cap=cap, dropped=dropped)

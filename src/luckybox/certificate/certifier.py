@@ -14,6 +14,7 @@ from luckybox.certificate.certificate import Basis, Certificate
 from luckybox.certificate.claims import Focus, budget, questions
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.evidence import Counted, Evidence, Rows
+from luckybox.certificate.gains import counted_with_gain
 from luckybox.certificate.price import Pricer, bill, fresh_bill
 from luckybox.certificate.tally import Tally
 from luckybox.certificate.verdicts import BoxVerdict, box_verdicts, log2_p_of_list
@@ -42,6 +43,8 @@ class Certifier:
     def certify(self, rules: Multibox) -> Certificate:
         focus = Focus.of(rules, rules.origin.goal)
         counted = self.rows.count(rules, focus)
+        if focus and focus.miss is not None:
+            counted = counted_with_gain(counted, focus)
         if self.basis == "seen" and rules.used_derived:
             self._require_unseen(rules.used_derived, counted.columns)
         if counted.tally.outcome.target is None:

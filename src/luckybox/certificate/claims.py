@@ -1,20 +1,25 @@
 """What a certificate claims, and how the chance of being wrong is shared among the claims."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import log2
 from typing import Any, Literal
 
 import numpy as np
 
+from luckybox.certificate.code import decimal_bits
 from luckybox.certificate.placement import regions
 from luckybox.certificate.tally import Ratio, Tally
 from luckybox.rules import Multibox
 from luckybox.table import Level
 from luckybox.table.outcome import WEIGHT
+from luckybox.table.worth import Amount, cost_bits, source_bits
 
 LIST, DEFAULT = "list", "default"
 WHOLE_LIST, NO_LIST = -1, -2
+GAIN = "(net gain)"
+"""The amount that an alert on a row gains under costs."""
 
 Topic = Literal["error", "boxes", "alerts", "classes"]
 Budget = Mapping[Topic, float]
@@ -61,23 +66,37 @@ class Focus:
     value: str | None = None
     is_goal: bool = False
     """Whether the goal names it. Otherwise it is the one label that all the boxes give."""
+    cap: float | None = None
+    """A round amount at which `value` is also counted, since a few huge rows loosen any bound on it."""
+    miss: float | str | None = None
+    alert: float | str | None = None
+    """What a miss and a false alert cost."""
 
     @staticmethod
     def of(rules: Multibox, goal: Mapping[str, Any] | None) -> "Focus | None":
         if goal and "label" in goal:
-            return Focus(goal["label"], goal.get("value"), is_goal=True)
+            return Focus(goal["label"], goal.get("value"), True, *map(goal.get, ("cap", "miss", "alert")))
         labels = {box.label for box in rules.boxes}
         return Focus(labels.pop()) if len(labels) == 1 and rules.default not in labels else None
 
     @property
-    def amounts(self) -> tuple[str, ...]:
-        return (self.value,) if self.value else ()
+    def amounts(self) -> tuple[Amount, ...]:
+        """Those to sum: the value, then its capped form and the rows above the cap; or the costs."""
+        if self.value and self.cap:
+            return Amount(self.value), Amount(self.value, self.cap), Amount(self.value, self.cap, True)
+        sources = dict.fromkeys([self.value, self.miss, self.alert])
+        return tuple(Amount(each) for each in sources if isinstance(each, str))
 
     def bits(self, n_classes: int, n_columns: int) -> float:
         """For having been chosen after looking. Half of the weight goes to the focus that is no choice."""
         if not self.is_goal:
             return 1.0
-        return 2 + log2(n_classes) + (log2(n_columns) if self.value else 0.0)
+        if self.miss is not None and self.alert is not None:
+            return 3 + log2(n_classes) + cost_bits(self.miss, n_columns) + cost_bits(self.alert, n_columns)
+        if self.value:
+            cap_bits = 1 + (decimal_bits(self.cap) if self.cap else 0.0)
+            return 3 + log2(n_classes) + source_bits(self.value, n_columns) + cap_bits
+        return 2 + log2(n_classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +106,7 @@ class Question:
     scope: str
     measure: str
     ratio: Ratio
-    side: Literal["lower", "upper", "both"]
+    side: Literal["lower", "upper", "both", "neither"]
     topic: Topic
     share: float = 1.0
     """Of its topic's budget."""
@@ -140,9 +159,9 @@ def questions(rules: Multibox, tally: Tally, focus: Focus | None) -> Iterator[Qu
     )
     if focus:
         asked = list(_on_focus(rules, tally, focus))
-        for measure, ratio, side, limits in asked:
-            share = (1 - for_coverage) / len(asked)
-            yield Question(LIST, measure, ratio, side, "alerts", share, limits=limits, is_on_focus=True)
+        total = sum(each.share for each in asked)
+        for each in asked:
+            yield replace(each, share=(1 - for_coverage) * each.share / total)
 
     # The regions share their topic's budget through their prices.
     for region in np.flatnonzero(answers >= 0).tolist():
@@ -162,22 +181,27 @@ def questions(rules: Multibox, tally: Tally, focus: Focus | None) -> Iterator[Qu
         )
 
 
-def _on_focus(
-    rules: Multibox, tally: Tally, focus: Focus
-) -> Iterator[tuple[str, Ratio, Literal["lower", "upper"], tuple[float, float]]]:
-    parts, shape, share = regions(range(len(rules.answers))), tally.counts.shape, (0.0, 1.0)
+def _on_focus(rules: Multibox, tally: Tally, focus: Focus) -> Iterator[Question]:
+    """Their shares are relative, and the figure that the goal is about has the largest."""
+    parts, shape = regions(range(len(rules.answers))), tally.counts.shape
     alerts = np.broadcast_to(np.array([answer == focus.label for answer in rules.answers])[:, None], shape)
     sought = np.broadcast_to(np.array([label == focus.label for label in tally.classes]), shape)
     caught, everything = alerts & sought, np.ones(shape, dtype=np.bool_)
-    yield "alerts", Ratio(parts, alerts, everything), "upper", share
-    yield "precision", Ratio(parts, caught, alerts), "lower", share
-    yield "recall", Ratio(parts, caught, sought), "lower", share
+    ask = partial(Question, LIST, side="lower", topic="alerts", is_on_focus=True)
+    yield ask("alerts", Ratio(parts, alerts, everything), side="upper")
+    yield ask("precision", Ratio(parts, caught, alerts))
+    yield ask("recall", Ratio(parts, caught, sought))
     if value := focus.value:
-        yield "value caught", Ratio(parts, caught, sought, value, value, adds_up=True), "lower", share
-        limits = 0.0, tally.outcome.limits(value)[1]
-        yield (
-            "value caught per row",
-            Ratio(parts, caught, everything, value, WEIGHT, adds_up=True),
-            "lower",
-            limits,
-        )
+        yield ask("value caught", Ratio(parts, caught, sought, value, value, adds_up=True), share=4)
+        per_row = Ratio(parts, caught, everything, value, WEIGHT, adds_up=True)
+        yield ask("value caught per row", per_row, limits=(0.0, tally.outcome.limits(value)[1]))
+    if value and focus.cap:
+        capped, above = (each.name for each in focus.amounts[1:])
+        yield ask("capped value caught", Ratio(parts, caught, sought, capped, capped, adds_up=True), share=2)
+        yield ask("above cap", Ratio(parts, sought, sought, above, adds_up=True), side="neither", share=0)
+    if focus.miss is not None:
+        least, most = tally.outcome.limits(GAIN)
+        # A constant cost is a floor whether or not any row here bears it.
+        floor = min(least, 0.0) if isinstance(focus.alert, str) else -float(focus.alert or 0)
+        gained = Ratio(parts, alerts, everything, GAIN, WEIGHT, adds_up=True)
+        yield ask("net gain per row", gained, share=4, limits=(floor, max(most, 0.0)))

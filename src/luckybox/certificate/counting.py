@@ -16,13 +16,13 @@ from luckybox.certificate.reserve import Reserve
 from luckybox.certificate.tally import Partition, Tally
 from luckybox.dependence.doubts import Dependence, Doubt
 from luckybox.dependence.units import Units
-from luckybox.errors import InputError
 from luckybox.rules import Multibox, cover
 from luckybox.rules.condition import format_value
 from luckybox.rules.cover import Bitsets
-from luckybox.table import Categories, Column, Dataset, Dates, Table
+from luckybox.table import Column, Dataset, Table
 from luckybox.table.derived import Derived
 from luckybox.table.outcome import Outcome
+from luckybox.table.worth import Amount
 
 
 class MemoryRows:
@@ -67,10 +67,11 @@ class MemoryRows:
         table = derived.extend(self.data.table) if derived else self.data.table
         return table, Placer(lambda boxes: cover.inside(boxes, table), table.n_rows)
 
-    def _with_amounts(self, derived: Derived | None, names: tuple[str, ...]) -> tuple[Outcome, Anchors]:
+    def _with_amounts(self, derived: Derived | None, asked: tuple[Amount, ...]) -> tuple[Outcome, Anchors]:
         data, table, rows = self.data, self._view(derived)[0], anchor_rows(self.data.n_rows)
-        amounts = {**data.outcome.amounts, **{name: amounts_in(table[name]) for name in names}}
-        outcome = replace(data.outcome, amounts=amounts) if names else data.outcome
+        values = {each.name: each.values(replace(data, table=table).with_aside) for each in asked}
+        amounts = {**data.outcome.amounts, **values}
+        outcome = replace(data.outcome, amounts=amounts) if asked else data.outcome
         weights = data.weights[rows] if data.weights is not None and outcome.is_weighted else None
         of_anchors = Outcome(
             data.labels.take(rows),
@@ -101,13 +102,6 @@ def units_to_heed(data: Dataset, dependence: Dependence, doubts: Sequence[Doubt]
     """The group that the user named, and whatever else the rows seem to hang together by."""
     named = [] if data.groups is None else [dependence.units]
     return [units for units in dict.fromkeys([*named, *(doubt.units for doubt in doubts)]) if units]
-
-
-def amounts_in(column: Column) -> NDArray[np.float64]:
-    """A missing amount is worth nothing."""
-    if isinstance(column, Categories | Dates) or ((column.values < 0) | np.isinf(column.values)).any():
-        raise InputError(f"The value column {column.name!r} must hold finite numbers, zero or more.")
-    return np.nan_to_num(column.values)
 
 
 class _SomeRows(Table):

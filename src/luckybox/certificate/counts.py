@@ -58,6 +58,11 @@ class WarehouseRows:
                 f"These rules were made on rows grouped by {rules.origin.group!r}, but the counts are of "
                 "every row; export the count query again, with --group."
             )
+        if rules.origin.weight is not None:
+            raise InputError(
+                f"These rules were made on rows weighted by {rules.origin.weight!r}, and counts hold no "
+                "weights; check them on a file of the rows."
+            )
         if not tally.counts.sum():
             raise InputError("The counts hold no row with a label.")
         n_columns, by_units = columns_on_offer(rules, self.n_columns), [tally] if tally.units else []
@@ -91,7 +96,9 @@ def certify_from_counts(
     0.02
     """
     if goal := rules.origin.goal:  # counts hold no amounts
-        rules = rules.with_origin(goal={name: each for name, each in goal.items() if name != "value"})
+        of_rows = any(isinstance(goal.get(cost), str) for cost in ("miss", "alert"))
+        unknown = ("value", "cap", *(("miss", "alert") if of_rows else ()))
+        rules = rules.with_origin(goal={name: each for name, each in goal.items() if name not in unknown})
     return Certifier(WarehouseRows(counts, n_columns), delta, basis).certify(rules)
 
 

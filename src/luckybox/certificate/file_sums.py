@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.certificate.counting import amounts_in
 from luckybox.certificate.placement import MOST_JUDGED, Placement, Placer, placement_of_numbers
 from luckybox.certificate.tally import Partition, Tally
 from luckybox.dependence.units import Units
-from luckybox.errors import InputError, unknown
+from luckybox.errors import InputError
 from luckybox.files.fetching import as_float
 from luckybox.files.predictions import on_source
 from luckybox.files.reader import Reader, Spelling
@@ -27,6 +26,7 @@ from luckybox.table import Categories, Level, Numbers
 from luckybox.table.arrays import first_seen, recoded
 from luckybox.table.outcome import COUNT, SummedOutcome
 from luckybox.table.screening import check_class_count
+from luckybox.table.worth import Amount, amounts_in
 
 MOST_SUMS = 1 << 20
 """About how many sums are brought into memory for one tally."""
@@ -88,10 +88,13 @@ Kinds = Patterns | Deciders
 
 
 class FileSums:
-    """One list on every labelled row of a file. `amounts` are the columns to add up."""
+    """One list on every labelled row of a file. `amounts` are to be added up."""
 
-    def __init__(self, reader: Reader, rules: Multibox, amounts: Sequence[str]) -> None:
+    def __init__(self, reader: Reader, rules: Multibox, amounts: Sequence[Amount]) -> None:
         self._reader, self._rules, self._amounts = reader, rules, amounts
+        own = reader.source.aliases if reader.target.expression else reader.names
+        self.names = [*own, *(rules.used_derived.outputs if rules.used_derived else ())]
+        """The columns that an amount may use."""
         self._n_patterns = _most_patterns(rules.conditions)
         are_few = min(reader.source.n_rows, self._n_patterns) <= MOST_SUMS
         self._kinds = Patterns(rules) if are_few and len(rules.boxes) <= MOST_JUDGED else Deciders(rules)
@@ -154,8 +157,18 @@ class FileSums:
         """For each row: its kind, its label, its amounts and the `extras`."""
         plain, values = on_source(self._rules, self._reader.settler)
         named = {"label": self._reader.label_sql(), **extras}
-        for measure, name in zip(self._measures, self._amounts, strict=True):
-            named[measure] = f"coalesce(nullif({self._amount_sql(name, plain)}, 'nan'), 0)"
+        for measure, amount in zip(self._measures, self._amounts, strict=True):
+            if formula := amount.formula(self.names):
+                aliases = {name: f"{measure}_{place}" for place, name in enumerate(formula.inputs)}
+                values += [f"{self._amount_sql(name, plain)} AS {alias}" for name, alias in aliases.items()]
+                value = f"({formula_sql(formula.renamed(aliases), get_dialect('duckdb'))})::DOUBLE"
+            else:
+                value = self._amount_sql(amount.source, plain)
+            value = f"coalesce(nullif({value}, 'nan'), 0)"
+            if amount.cap is not None:
+                cap = f"'{amount.cap!r}'::DOUBLE"
+                value = f"({value} > {cap})::DOUBLE" if amount.marks_excess else f"least({value}, {cap})"
+            named[measure] = value
         cells = ", ".join([*values, *(f"{sql} AS {name}" for name, sql in named.items())])
         kind = ", ".join(f"{sql} AS {name}" for name, sql in kinds.sql(Writer(plain)).items())
         return f"(SELECT {', '.join(named)}, {kind} FROM (SELECT {cells} FROM {table}))"
@@ -166,8 +179,6 @@ class FileSums:
         if derived and plain.derived and name in derived.outputs:
             formula = plain.derived.formulas[derived.outputs.index(name)]
             return f"({formula_sql(formula, get_dialect('duckdb'))})::DOUBLE"
-        if name not in self._reader.names:
-            raise unknown("column", name, self._reader.names)
         if settler.form(name).kind != "numbers":
             raise InputError(f"The value column {name!r} must hold finite numbers, zero or more.")
         return self.number_sql(name)
@@ -304,7 +315,8 @@ class FileSums:
 
     def _tally(self, sums: Sums, kinds: Kinds) -> Tally:
         totals, extremes = {COUNT: sums["n"]}, {}
-        for measure, name in zip(self._measures, self._amounts, strict=True):
+        for measure, amount in zip(self._measures, self._amounts, strict=True):
+            name = amount.name
             extremes[name] = sums[f"least_{measure}"], sums[f"most_{measure}"]
             amounts_in(Numbers(name, np.concatenate(extremes[name])))
             totals |= {(name,): sums[f"sum_{measure}"], (name, name): sums[f"squares_{measure}"]}

@@ -10,9 +10,10 @@ from typing import Literal
 
 from luckybox.certificate.code import decimal_bits, level_bits
 from luckybox.dependence.units import Units
-from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, LowestError, Net, Recall
+from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Costs, Goal, LowestError, Net, Precision, Recall
 from luckybox.table import Dataset, Level
 from luckybox.table.read_options import ReadOptions
+from luckybox.table.worth import cost_bits, source_bits
 
 Task = Literal["list", "next box", "size curve", "box curve"]
 
@@ -72,19 +73,25 @@ class Settings:
     def bits(self, read: Dataset) -> float:
         """Infinite for a goal of the user's own making, which could hide anything."""
         unusual = {name: bits for name, bits in self._prices(read).items() if bits is not None}
+        # Where a class is rare no goal is unusual, so each is paid for whatever else is.
+        goal = (
+            _rare_goal_bits(self.goal or Accuracy(), read, self.n_columns)
+            if read.outcome.has_rare_class
+            else 0
+        )
         if not unusual:
-            return -log2(_ALL_USUAL) + _usual_goal_bits(read)
+            return -log2(_ALL_USUAL) + goal
         which = prod(_ODDS[name] for name in unusual) / (prod(1 + odds for odds in _ODDS.values()) - 1)
-        usual_goal = 0.0 if "goal" in unusual else _usual_goal_bits(read)
-        return -log2((1 - _ALL_USUAL) * which) + sum(unusual.values()) + usual_goal
+        return -log2((1 - _ALL_USUAL) * which) + sum(unusual.values()) + goal
 
     def _prices(self, read: Dataset) -> dict[str, float | None]:
         """What each setting costs given that it is unusual, or None where it is not."""
         usual_size = 4 if self.task == "next box" else 10
+        goal = None if read.outcome.has_rare_class else self.goal
         return {
             "units": None if self.units is None else _units_bits(self.units, self.n_columns),
             "max_conditions": None if self.max_conditions == usual_size else _size_bits(self.max_conditions),
-            "goal": _goal_bits(self.goal or Accuracy(), read, self.n_columns),
+            "goal": _goal_bits(goal or Accuracy(), read, self.n_columns),
             "task": None if self.task == "list" else -log2(_TASKS[self.task]),
             "left_out": _subset_bits(self.n_left_out, self.n_columns) if self.n_left_out else None,
             "reading": _reading_bits(self.reading, self.n_columns),
@@ -100,9 +107,11 @@ class Settings:
         }
 
 
-def _usual_goal_bits(read: Dataset) -> float:
-    """Where a class is rare, plain and balanced accuracy are equally usual."""
-    return 1.0 if read.outcome.has_rare_class else 0.0
+def _rare_goal_bits(goal: Goal, read: Dataset, n_columns: int) -> float:
+    """Balanced accuracy has half of the weight, accuracy a quarter, and all other goals the rest."""
+    if type(goal) is BalancedAccuracy:
+        return 1.0
+    return 2 + (_goal_bits(goal, read, n_columns) or 0.0)
 
 
 def _goal_bits(goal: Goal, read: Dataset, n_columns: int) -> float | None:
@@ -110,18 +119,26 @@ def _goal_bits(goal: Goal, read: Dataset, n_columns: int) -> float | None:
         if not goal.class_weight:
             return None
         weights = goal.payoffs(read).gain.diagonal().tolist()
-        return 3 + sum(1 if weight == 1 else 1 + decimal_bits(weight) for weight in weights)
+        return 3.5 + sum(1 if weight == 1 else 1 + decimal_bits(weight) for weight in weights)
     if type(goal) is BalancedAccuracy:
-        return None if read.outcome.has_rare_class else 1.5
+        return 2.0
     if type(goal) is Recall:
         return 2.5 + _label_bits(goal.label, read) + _share_bits(goal.precision)
+    if type(goal) is Precision:
+        return 3.5 + _label_bits(goal.label, read) + _share_bits(goal.recall)
+    if type(goal) is Costs:
+        return (
+            3
+            + _label_bits(goal.label, read)
+            + sum(cost_bits(each, n_columns) for each in (goal.miss, goal.alert))
+        )
     if type(goal) is Catch:
-        value_bits = 1 if goal.value is None else 1 + log2(n_columns)
+        value_bits = 1 if goal.value is None else 1 + source_bits(goal.value, n_columns)
         return 2.5 + _label_bits(goal.label, read) + _share_bits(goal.budget) + value_bits
     if type(goal) is LowestError:
-        return 3.5 + _share_bits(goal.coverage)
+        return 4 + _share_bits(goal.coverage)
     if type(goal) is Net:
-        return 4 + (1 if goal.penalty == 1 else 1 + decimal_bits(float(goal.penalty)))
+        return 5 + (1 if goal.penalty == 1 else 1 + decimal_bits(float(goal.penalty)))
     return inf
 
 

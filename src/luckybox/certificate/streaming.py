@@ -6,7 +6,6 @@ from functools import cached_property
 
 from luckybox.certificate import code
 from luckybox.certificate.claims import Focus
-from luckybox.certificate.counting import amounts_in
 from luckybox.certificate.evidence import Anchors, Counted, Period, period_starts
 from luckybox.certificate.file_sums import FileSums
 from luckybox.certificate.placement import Placer
@@ -20,6 +19,7 @@ from luckybox.rules.condition import format_value
 from luckybox.table import Dataset, Table
 from luckybox.table.outcome import Outcome
 from luckybox.table.preparation import as_times
+from luckybox.table.worth import Amount
 
 PROBED_ROWS, PROBED_CELLS = 2_000_000, 100_000_000
 """Past either, drawing a sample to look for copies in would take longer than the count itself."""
@@ -54,16 +54,16 @@ class StreamedRows:
             periods=self._periods(rules, sums),
         )
 
-    def _anchors(self, rules: Multibox, amounts: Sequence[str], sums: FileSums, n_rows: int) -> Anchors:
-        names = list(
-            dict.fromkeys([*rules.columns, *(name for name in amounts if name in self._reader.names)])
-        )
+    def _anchors(self, rules: Multibox, amounts: Sequence[Amount], sums: FileSums, n_rows: int) -> Anchors:
+        own = self._reader.source.aliases
+        inputs = (name for each in amounts for name in each.inputs(sums.names) if name in own)
+        names = list(dict.fromkeys([*rules.columns, *inputs]))
         if n_rows > code.MOST_SHUFFLED:
             rows = self._reader.first_labelled(code.ANCHOR_ROWS, names)
         else:
             rows = self._reader.columns_at(code.anchor_rows(n_rows), names)
         table = _extended(rules, rows.table)
-        values = {name: amounts_in(table[name]) for name in amounts}
+        values = {each.name: each.values(table) for each in amounts}
         return Anchors(table, Outcome(sums.with_classes(rows.labels), None, values), n_rows)
 
     def _doubts(self, rules: Multibox, sums: FileSums, n_rows: int) -> list[Doubt]:

@@ -130,8 +130,13 @@ def _sentence(certificate: "Certificate", claim: Claim, seen: Callable[[str], st
 
 def _alerts(certificate: "Certificate") -> Iterator[str]:
     assert certificate.focus is not None
-    label, value, claim = certificate.focus.label, certificate.focus.value, certificate.claim
+    focus, claim = certificate.focus, certificate.claim
+    label, value = focus.label, focus.value
     sure = f" ({confidence(certificate.delta)})"
+    if focus.miss is not None:
+        miss, alert = (cost if isinstance(cost, str) else f"{cost:,g}" for cost in (focus.miss, focus.alert))
+        costs = f"Where a missed {label!r} costs {miss} and a false alert {alert}, it gains"
+        yield _total(certificate, claim(LIST, "net gain per row"), costs)
     yield _sentence(
         certificate, claim(LIST, "alerts"), lambda share: f"Alerts for {label!r} on {share} of the rows", sure
     )
@@ -141,11 +146,28 @@ def _alerts(certificate: "Certificate") -> Iterator[str]:
         yield _sentence(certificate, recall, lambda share: f"Finds {share} of {label!r}")
     if value and (caught := claim(LIST, "value caught")).observed is not None:
         yield _sentence(certificate, caught, lambda share: f"Catches {share} of their {value}")
-        per_row, n_rows = claim(LIST, "value caught per row"), certificate.n_rows
-        yield (
-            f"That comes to {amount((per_row.observed or 0) * n_rows)} in {n_rows:,} rows; "
-            f"in as many new ones, expect at least {amount((per_row.lower or 0) * n_rows, 'down')}."
-        )
+        yield _total(certificate, claim(LIST, "value caught per row"), "That comes to")
+        if focus.cap and (above := claim(LIST, "above cap").observed):
+            held = f"With each row's {value} capped at {focus.cap:,.12g}, which cuts {percent(above)} of them"
+            yield _sentence(
+                certificate, claim(LIST, "capped value caught"), lambda share: f"{held}, it catches {share}"
+            )
+
+
+def _total(certificate: "Certificate", per_row: Claim, opening: str) -> str:
+    """An amount for each row, as a sum over as many rows as the table has."""
+    mark = UNREAD if (per_row.scope, per_row.measure) in certificate.on_unread else ""
+    if certificate.weighted:
+        size, rows = sum(each.rows for each in certificate.classes), "rows by weight"
+    else:
+        size, rows = certificate.n_rows, "rows"
+    seen, least = (per_row.observed or 0) * size, (per_row.lower or 0) * size
+    bound = (
+        f"expect at least {amount(least, 'down')}"
+        if least >= 0
+        else f"it may lose up to {amount(-least, 'up')}"
+    )
+    return f"{opening} {amount(seen)}{mark} per {size:,.0f} {rows}; on as many new ones, {bound}."
 
 
 def _performance(certificate: "Certificate") -> Iterator[str]:
@@ -166,6 +188,8 @@ def _unread(certificate: "Certificate") -> Iterator[str]:
     if certificate.on_unread:
         moral = "" if certificate.unread_error is None else ", so that is what to expect"
         yield f"{UNREAD} On {rows}{moral}."
+    if leads_with_alerts(certificate):
+        return
     if certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
         yield f"Wrong on {percent(certificate.unread_error)} of {rows}, which is what to expect."
 
@@ -230,6 +254,8 @@ def assumptions(certificate: "Certificate") -> Iterator[str]:
         else:
             largest = f"no new {label!r} row has more {value}"
         yield f"The bounds on {value} assume that {largest} than the largest that they rest on."
+    if certificate.focus and isinstance(certificate.focus.alert, str):
+        yield "The bound on the gain assumes that no new false alert costs more than the dearest could here."
     if certificate.basis == "fresh":
         yield "Assumes that these rows played no part in choosing the rules, and are used this way once."
     elif certificate.basis == "sealed":

@@ -79,6 +79,7 @@ class TableArgs(ReadArgs):
     target: Annotated[str | None, _table('The column of labels, or an expression: "loss > 1000".')] = None
     group: Annotated[str | None, _table("What rows have in common, such as a customer.")] = None
     time: Annotated[str | None, _table("When each row happened. The latest rows are sealed.")] = None
+    weight: Annotated[str | None, _table("How much each row counts, as where good rows were sampled.")] = None
     independent: Annotated[
         bool, _table("Your word that rows which look copied or grouped are not.", None, "--independent")
     ] = False
@@ -104,7 +105,13 @@ class TableArgs(ReadArgs):
         from luckybox.analysis import Request
 
         return Request(
-            self.target, self.group, self.time, self.independent, self.leave_out or (), self.sample
+            self.target,
+            self.group,
+            self.time,
+            self.independent,
+            self.leave_out or (),
+            self.sample,
+            weight=self.weight,
         )
 
 

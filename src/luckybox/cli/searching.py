@@ -257,11 +257,20 @@ def _as_json(point: "Point", certificate: "Certificate") -> dict[str, Any]:
 
 
 def _size_line(point: "Point", certificate: "Certificate", figure: str) -> dict[str, object]:
+    figures: dict[str, object] = {
+        "Error": percent(point.error),
+        "On new rows, at most": percent_up(certificate.error_upper),
+    }
+    if certificate.focus and certificate.focus.is_goal:
+        precision, recall = (certificate.claim("list", name).lower or 0.0 for name in ("precision", "recall"))
+        figures = {
+            "New rows: precision at least": percent_down(precision),
+            "Recall at least": percent_down(recall),
+        }
     return {
         "Conditions": point.n_conditions,
         figure.capitalize(): percent(point.figure),
-        "Error": percent(point.error),
-        "On new rows, at most": percent_up(certificate.error_upper),
+        **figures,
         "Verdict": "real" if certificate.is_real else "could be luck",
     }
 
@@ -271,6 +280,7 @@ def _box_line(point: "Point", certificate: "Certificate") -> dict[str, object]:
         "Coverage": percent(point.recall),
         "Density": percent(point.precision),
         "On new rows, at least": percent_down(certificate.boxes[0].precision_lower),
+        "Verdict": "real" if certificate.is_real else "could be luck",
         "Box": point.rules.boxes[0].text,
     }
 

@@ -297,6 +297,11 @@ class Reader:
     def _amount_columns(self) -> list[str]:
         return [*self.target.columns, *filter(None, [self.count])] if self.roles.quantity else []
 
+    @property
+    def _aside(self) -> Sequence[str]:
+        """The columns that an expression for the classes is made from."""
+        return self.target.columns if self.target.expression and not self.roles.quantity else ()
+
     def _dataset(self, rows: str) -> Dataset:
         columns, labels, groups = self._fetch(rows)
         for column in columns:
@@ -314,6 +319,7 @@ class Reader:
             self._learning,
             self.target.amounts(table) if self.roles.quantity else None,
             table[self.count] if self.count else None,
+            table.select(self._aside),
         )
         return replace(data, notes=(*data.notes, *self.settler.notes))
 
@@ -337,7 +343,7 @@ class Reader:
             )
 
         columns, numbered = self.run(
-            lambda: fetch(self.settler, [*self.names, *self._amount_columns], keys(), rows)
+            lambda: fetch(self.settler, [*self.names, *self._amount_columns, *self._aside], keys(), rows)
         )
         codes, cells = numbered["label"]
         counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()

@@ -110,3 +110,7 @@ class Provenance:
     promise: Promise | None = None
     found: tuple[Found, ...] = field(default=(), repr=False)
     """The last few lists that the search found, the newest first."""
+    weight: str | None = None
+    """The column that says how much each row counts."""
+    kept: str | None = None
+    """The SQL of the list that the search was last given to build on."""

@@ -1,6 +1,17 @@
 """Find boxes: whole lists, the next box, views worth a look, trade-off curves, and tidier edges."""
 
-from luckybox.goals import Accuracy, BalancedAccuracy, Catch, Goal, LowestError, Net, Recall, default_goal
+from luckybox.goals import (
+    Accuracy,
+    BalancedAccuracy,
+    Catch,
+    Costs,
+    Goal,
+    LowestError,
+    Net,
+    Precision,
+    Recall,
+    default_goal,
+)
 from luckybox.search.curves import Point, box_curve, size_curve
 from luckybox.search.fitting import fit, is_compiled, warm_up, with_default
 from luckybox.search.suggestion import Suggestion, next_box
@@ -11,10 +22,12 @@ __all__ = [
     "Accuracy",
     "BalancedAccuracy",
     "Catch",
+    "Costs",
     "Goal",
     "LowestError",
     "Net",
     "Point",
+    "Precision",
     "Recall",
     "Suggestion",
     "View",

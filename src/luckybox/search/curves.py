@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from luckybox.goals import Accuracy, Goal, Recall, answers, confusion
+from luckybox.goals import Accuracy, Goal, Precision, Recall, answers, confusion
 from luckybox.rules import Multibox
-from luckybox.search.fitting import ListSearch, fit
+from luckybox.search.fitting import ListSearch, with_default
 from luckybox.search.jit import Progress, count_threads, spread
 from luckybox.table import Dataset, Level
 
@@ -82,6 +81,8 @@ def size_frontier(lists: Iterable[Multibox], data: Dataset, goal: Goal) -> list[
     label, payoffs = getattr(goal, "label", data.outcome.rarest), goal.payoffs(data)
     points, record = [], -np.inf
     for rules in sorted(lists, key=lambda rules: rules.n_conditions):
+        if isinstance(goal, Precision) and not rules.boxes:  # it has the fewest alerts, and finds nothing
+            continue
         if (gain := payoffs.totals(data, answers(rules, data))[0]) > record:
             points.append(_point(rules, data, label, goal))
             record = gain
@@ -114,10 +115,14 @@ def box_curve(
     (True, 1.0)
     """
     label = data.outcome.rarest if label is None else label
-    fit_box = partial(fit, data, max_conditions=max_conditions, max_boxes=1, keep=Multibox(), effort=0.5)
+    threads = count_threads(n_jobs)
 
     def widest_box(density: float) -> Multibox:
-        return fit_box(goal=Recall(label, density), seed=seed, n_jobs=n_jobs)
+        goal = Recall(label, density)
+        keep = with_default(Multibox(), data, goal)
+        return ListSearch(
+            data, goal.payoffs(data), max_conditions, 1, keep, seed, 0.5, threads=threads
+        ).best()
 
     # Halfway between even and geometric steps, since a rare class may never reach a high density.
     densities = np.linspace(max(_base_rate(data, label), 1e-9) ** 0.5, 1, _DENSITIES + 1)[1:] ** 2

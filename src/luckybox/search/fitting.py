@@ -13,6 +13,7 @@ from luckybox.errors import InputError
 from luckybox.goals import Accuracy, Goal, Payoffs, confusion
 from luckybox.rules import Multibox
 from luckybox.search import walk
+from luckybox.search.aiming import Aimed, aimed
 from luckybox.search.binning import Bins, bin_sample, cuts_by_name
 from luckybox.search.encoding import Encoding, decode, encode, real_rows, smoothed
 from luckybox.search.jit import Progress, count_threads, stage
@@ -71,7 +72,8 @@ def fit(
     seed, effort, n_jobs
         The random seed, a factor on the number of steps, and the threads. Threads never change the result.
     cautious : bool
-        False fits the rows as they are: a small table is not smoothed, and a condition need only gain a row.
+        False fits the rows as they are: a small table is not smoothed, a condition need only gain a row,
+        and a precision or recall is not aimed at new rows.
     progress : callable, optional
         Told the share done, from 0 to 1. It may raise to stop the search.
 
@@ -81,12 +83,37 @@ def fit(
     >>> search.fit(example("payments"), max_conditions=2, goal=search.BalancedAccuracy()).n_conditions
     2
     """
+    settings = max_conditions, max_boxes, goal, keep, seed, effort, cautious, n_jobs, progress
+    return aimed_fit(data, *settings).rules
+
+
+def aimed_fit(
+    data: Dataset,
+    max_conditions: int = 10,
+    max_boxes: int | None = None,
+    goal: Goal | None = None,
+    keep: Multibox | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    cautious: bool = True,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    on_top: bool = False,
+) -> Aimed:
+    """`fit`, with what it learnt of a target that is out of reach."""
+    check_settings(max_conditions, max_boxes, seed, effort)
     goal, threads = goal or Accuracy(), count_threads(n_jobs)
-    payoffs = goal.payoffs(data)
     if keep is not None:
         keep = with_default(keep, data, goal)
-    search = ListSearch(data, payoffs, max_conditions, max_boxes, keep, seed, effort, cautious, threads)
-    return search.best(progress=progress)
+
+    def find(rows: Dataset, aim: Goal, size: int) -> Multibox:
+        search = ListSearch(
+            rows, aim.payoffs(rows), size, max_boxes, keep, seed, effort, cautious, threads, on_top
+        )
+        # A trial has no share of the bar, but must still be open to being stopped.
+        return search.best(progress=progress if rows is data else stage(progress, 0, 0))
+
+    return aimed(data, goal, max_conditions, find) if cautious else Aimed(find(data, goal, max_conditions))
 
 
 def with_default(rules: Multibox, data: Dataset, goal: Goal) -> Multibox:

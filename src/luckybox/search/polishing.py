@@ -1,6 +1,6 @@
 """Rework a list on the real rows, a box at a time: move edges to round numbers, and drop idle parts."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -14,6 +14,7 @@ from luckybox.rules.condition import Edge, Op
 from luckybox.search.binning import LARGEST, is_fragile, off_values, roundest
 from luckybox.search.jit import spread
 from luckybox.table import Dataset, Dates, Numbers, Table, position
+from luckybox.table.worth import Amount
 
 Window = tuple[float, float]
 EdgeBits = Callable[[str, Edge], float]
@@ -261,11 +262,11 @@ def _simpler(box: Box) -> Iterator[Box]:
             yield replace(box, conditions=[*box.conditions[:place], *option, *box.conditions[place + 1 :]])
 
 
-def needed_columns(rules: Multibox, data: Dataset, value: str | None = None) -> Dataset:
-    """`data` with just the columns that `rules` test, derived ones included, and the `value` column."""
-    columns = {column.name: column for column in rules.table(data.table)}
-    if value is not None:
-        columns[value] = data.table[value]
+def needed_columns(rules: Multibox, data: Dataset, value: Iterable[Amount | None] | None = None) -> Dataset:
+    """`data` with just the columns that `rules` test, derived ones included, and those that `value` needs."""
+    columns, table = {column.name: column for column in rules.table(data.table)}, data.with_aside
+    for amount in filter(None, value or ()):
+        columns |= {name: table[name] for name in amount.inputs(table.names)}
     return Dataset(Table(columns.values(), data.n_rows), data.labels, data.weights)
 
 

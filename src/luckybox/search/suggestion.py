@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from luckybox.goals import Goal, default_goal
+from luckybox.goals import ClassGoal, Goal, default_goal
 from luckybox.rules import Box, Multibox
-from luckybox.search.fitting import ListSearch, with_default
-from luckybox.search.jit import Progress, count_threads
+from luckybox.search.aiming import Aimed
+from luckybox.search.fitting import aimed_fit
+from luckybox.search.jit import Progress
 from luckybox.table import Dataset
 from luckybox.words import counted, percent
 
@@ -20,9 +22,10 @@ class Suggestion:
     Attributes
     ----------
     rules : Multibox
-        The given boxes with the new `box` placed last, so that it wins where they overlap.
+        The given boxes and the new `box`, at the index `place`. It is last, and wins where they overlap,
+        unless the goal finds a class: then it is first, and they keep all their rows.
     rows : int
-        How many rows the new box holds.
+        How many rows the new box decides.
     goal, before, after
         The goal, and its figure on these rows without the new box and with it.
 
@@ -41,14 +44,19 @@ class Suggestion:
 
     @staticmethod
     def of(rules: Multibox, goal: Goal, data: Dataset) -> "Suggestion":
-        """What the last box of `rules` adds for `goal` on `data`."""
-        without = replace(rules, boxes=rules.boxes[:-1])
-        n_rows = int(np.count_nonzero(rules.decide(data.table) == len(without.boxes)))
+        """What the new box of `rules` adds for `goal` on `data`."""
+        place = _new_place(rules, goal)
+        without = replace(rules, boxes=[*rules.boxes[:place], *rules.boxes[place + 1 :]])
+        n_rows = int(np.count_nonzero(rules.decide(data.table) == place))
         return Suggestion(rules, goal, n_rows, goal.measure(without, data), goal.measure(rules, data))
 
     @property
+    def place(self) -> int:
+        return _new_place(self.rules, self.goal)
+
+    @property
     def box(self) -> Box:
-        return self.rules.boxes[-1]
+        return self.rules.boxes[self.place]
 
     @property
     def text(self) -> str:
@@ -88,13 +96,17 @@ def next_box(
     ['amount']
     """
     goal = goal or default_goal(data)[0]
-    rules = with_default(rules, data, goal)
     if columns is not None:
         unwanted = set(data.table.names) - {data.table[name].name for name in columns}
         data = replace(data, left_out=data.left_out | unwanted)
-    payoffs, threads = goal.payoffs(data), count_threads(n_jobs)
-    search = ListSearch(
-        data, payoffs, max_conditions, max_boxes=1, keep=rules, seed=seed, threads=threads, on_top=True
-    )
-    longer = search.best(progress=progress)
+    longer = aimed_box(data, rules, goal, max_conditions, seed=seed, n_jobs=n_jobs, progress=progress).rules
     return Suggestion.of(longer, goal, data) if len(longer.boxes) > len(rules.boxes) else None
+
+
+def aimed_box(data: Dataset, rules: Multibox, goal: Goal, max_conditions: int, **options: Any) -> Aimed:
+    """`rules`, with the best box added if one helps."""
+    return aimed_fit(data, max_conditions, 1, goal, rules, on_top=not isinstance(goal, ClassGoal), **options)
+
+
+def _new_place(rules: Multibox, goal: Goal) -> int:
+    return 0 if isinstance(goal, ClassGoal) else len(rules.boxes) - 1

@@ -36,6 +36,8 @@ class Dataset:
     """Those of the notes that tell of the cells, and so must be made anew when rows are sealed."""
     amount: Numbers | None = None
     """The target, where that is a number. The labels are then its arms: just one, or two to compare."""
+    aside: Table | None = None
+    """Columns that the target is made from. They may say what a row is worth, but no rule tests them."""
 
     def __repr__(self) -> str:
         return f"<Dataset: {self.table}, with the target {self.target.name!r}>"
@@ -88,12 +90,33 @@ class Dataset:
         """The columns to search and draw on."""
         return self.table.select(name for name in self.table.names if name not in self.left_out)
 
+    @property
+    def with_aside(self) -> Table:
+        """The columns that may say what a row is worth."""
+        return self.table if self.aside is None else Table([*self.table, *self.aside], self.n_rows)
+
+    def weighted_by(self, name: str | None) -> "Dataset":
+        """With a column as its weights, and so as no feature. Rows of weight 0 are dropped."""
+        if name is None:
+            return self
+        column = self.with_aside[name]
+        if type(column) is not Numbers or not (np.isfinite(column.values) & (column.values >= 0)).all():
+            raise InputError(
+                f"The weight column {name!r} must hold a finite number, zero or more, in every row."
+            )
+        if not column.values.any():
+            raise InputError(f"The weight column {name!r} is 0 in every row.")
+        weights = column.values if self.weights is None else column.values * self.weights
+        data = replace(self, weights=weights, left_out=self.left_out | {name})
+        return data if column.values.all() else data.take(column.values > 0)
+
     def take(self, rows: Rows) -> "Dataset":
         return replace(
             self,
             table=self.table.take(rows),
             labels=self.labels.take(rows),
             weights=None if self.weights is None else self.weights[rows],
+            aside=None if self.aside is None else self.aside.take(rows),
             groups=None if self.groups is None else self.groups.take(rows),
             times=None if self.times is None else self.times.take(rows),
             amount=None if self.amount is None else self.amount.take(rows),

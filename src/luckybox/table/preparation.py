@@ -39,6 +39,7 @@ from luckybox.table.screening import (
     with_summary,
 )
 from luckybox.table.target import Target, find_column
+from luckybox.table.worth import MOST_ASIDE
 
 
 def prepare(
@@ -82,7 +83,9 @@ def prepare(
         unwanted.append(find_column(time, names))
         time = as_table(data, unwanted[-1:])[unwanted[-1]]
     table = features_of(data, [name for name in names if name not in used], unused=unwanted)
-    return assemble(table, labels, group, time, independent, unwanted, learning, amount, counts)
+    is_expression = amount is None and isinstance(target, str) and Target.parse(target, names).expression
+    aside = as_table(data, used) if is_expression else ()
+    return assemble(table, labels, group, time, independent, unwanted, learning, amount, counts, aside)
 
 
 def _labels(data: Any, given: Any, role: str) -> tuple[tuple[str, ...], Categories]:
@@ -134,6 +137,7 @@ def assemble(
     learning: bool,
     amount: Numbers | None = None,
     counts: Column | None = None,
+    aside: Iterable[Column] = (),
 ) -> Dataset:
     """Drop the rows with no label, check the target, screen the columns and say what there is.
 
@@ -151,6 +155,8 @@ def assemble(
         raise InputError(f"The target {labels.name!r} is empty in every row; choose another.")
     data = as_dataset(table, labels, groups=groups, independent=independent)
     data = replace(data, labels=data.labels.compact(), left_out=frozenset(leave_out))
+    if numbers := [column for column in aside if type(column) is Numbers][:MOST_ASIDE]:
+        data = replace(data, aside=Table(numbers, table.n_rows).take(~labels.missing()))
     if times is not None:
         data = replace(data, times=as_times(times, table.n_rows).take(~labels.missing()))
     if amount is not None:
