@@ -83,13 +83,18 @@ def kl_upper(k: float, n: int, delta: float = 0.05, bits: float = 0.0) -> float:
     level = log_level(k, n, delta, bits)
     if k == n:
         return 1.0
-    rate = k / n
-
-    def divergence(p: float) -> float:
-        seen = rate * math.log(rate / p) if k else 0.0
-        return seen + (1 - rate) * (math.log1p(-rate) - math.log1p(-p))
-
-    return largest(lambda p: n * divergence(p) <= -level, rate)
+    rate, needed = k / n, -level / n
+    entropy = -(rate * math.log(rate) if k else 0.0) - (1 - rate) * math.log1p(-rate)
+    # In t = -ln(1 - p) the divergence is convex, so Newton's steps from above never pass the root.
+    t = (needed + entropy) / (1 - rate)
+    if (p := rate + needed + math.sqrt(needed * (2 * rate + needed))) < 1:
+        t = min(t, -math.log1p(-p))
+    while k and (p := -math.expm1(-t)) > rate:
+        excess = rate * math.log(rate / p) + (1 - rate) * (math.log1p(-rate) + t) - needed
+        if not (step := excess / (1 - rate / p)) > 1e-12 * t:
+            break
+        t -= step
+    return min(1.0, math.nextafter(-math.expm1(-t), 1))
 
 
 def log_level(k: float, n: int, delta: float, bits: float) -> float:

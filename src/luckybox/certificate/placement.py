@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal, NamedTuple
+from functools import cached_property, reduce
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from luckybox.rules.cover import Bitsets
 
 MOST_JUDGED = 100
 """In a longer list the boxes get their bounds, but no verdicts of their own."""
+_MOST_BITS = 1 << 29
 
 
 class Part(NamedTuple):
@@ -36,12 +37,28 @@ def regions(indices: Sequence[int] | NDArray[np.integer]) -> list[Part]:
 
 
 @dataclass(frozen=True, eq=False)
+class NumberedRegions(Sequence[Bitsets]):
+    """A list's regions by each row's number, which takes less room than a bitset for each of many boxes."""
+
+    deciders: NDArray[np.integer]
+    """The index of the box that decides each row, or -1."""
+    n_boxes: int
+
+    def __len__(self) -> int:
+        return self.n_boxes + 1
+
+    def __getitem__(self, index: Any) -> Any:
+        number = range(len(self))[index]
+        return cover.pack(self.deciders == (number if number < self.n_boxes else -1))
+
+
+@dataclass(frozen=True, eq=False)
 class Placement:
     """One list on some rows. Counts made elsewhere may tell only of the regions."""
 
     rules: Multibox
     everyone: Bitsets
-    regions: Bitsets
+    regions: Bitsets | NumberedRegions
     boxes: Sequence[Bitsets] | None = None
     """For each box: the rows inside it, and then those that pass all but each of its conditions."""
     runners_up: NDArray[np.integer] | None = None
@@ -62,7 +79,9 @@ class Placement:
         if kind == "rivals":
             answers = self.rules.answers
             earlier = [other for other in (*range(box), -1) if answers[other] != answers[box]]
-            return np.bitwise_or.reduce(self.regions[earlier], axis=0)
+            return reduce(
+                np.bitwise_or, (self.regions[other] for other in earlier), np.zeros_like(self.everyone)
+            )
         if kind in ("contested", "unanswered"):
             return self._fallbacks[box][kind == "unanswered"]
         assert self.boxes is not None
@@ -82,7 +101,7 @@ class Placement:
                 told[answer] = cover.pack(np.array([each == answer for each in answers])[self.runners_up])
             return [
                 (own & ~told[label], own & told[None])
-                for label, own in zip(answers, self.regions[:-1], strict=False)
+                for label, own in zip(answers[:-1], self.regions, strict=False)
             ]
         # Going up the list, `told[y]` holds the rows that the boxes so far would call y.
         told[self.rules.default], fallbacks = self.everyone, []
@@ -99,9 +118,12 @@ class Placer:
 
     def __init__(self, inside: Callable[[Sequence[Box]], Bitsets], n_rows: int) -> None:
         self._inside, self._everyone = inside, cover.pack(np.ones(n_rows, dtype=np.bool_))
+        self._n_rows = n_rows
         self._known: dict[tuple, Bitsets] = {}
 
     def place(self, rules: Multibox) -> Placement:
+        if len(rules.boxes) > MOST_JUDGED and len(rules.boxes) * self._n_rows > _MOST_BITS:
+            return placement_of_numbers(rules, cover.decide(rules.boxes, self._inside, self._n_rows), None)
         is_judged, known = len(rules.boxes) <= MOST_JUDGED, self._known
         keys = [(box.conditions, is_judged) for box in rules.boxes]
         new = {
@@ -128,8 +150,8 @@ def placement_of_numbers(
     rules: Multibox, deciders: NDArray[np.integer], runners_up: NDArray[np.integer] | None
 ) -> Placement:
     """From the index of the box that decides each row, or -1, as SQL counts them."""
-    decided = np.array([cover.pack(deciders == index) for index in (*range(len(rules.boxes)), -1)])
-    return Placement(rules, np.bitwise_or.reduce(decided), decided, runners_up=runners_up)
+    everyone = cover.pack(np.ones(len(deciders), dtype=np.bool_))
+    return Placement(rules, everyone, NumberedRegions(deciders, len(rules.boxes)), runners_up=runners_up)
 
 
 def _variants(box: Box) -> list[Box]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.bounds.sums import Moments
-from luckybox.certificate.placement import Part, Placement
+from luckybox.certificate.placement import NumberedRegions, Part, Placement
 from luckybox.errors import InputError
 from luckybox.rules import Multibox, cover
 from luckybox.rules.cover import Bitsets
@@ -72,7 +72,21 @@ class Tally:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """`[region, class]`. The regions are the boxes in the order placed, and then the rows in no box."""
-        return np.array([self._sum(rows, COUNT) for rows in self.placement.regions])
+        regions, sizes = self.placement.regions, self.outcome.statistic(COUNT)
+        if not isinstance(regions, NumberedRegions):
+            return np.array([self._sum(rows, COUNT) for rows in regions])
+        rows = slice(None) if self.within is None else cover.unpack(self.within, len(regions.deciders))
+        if sizes is not None:
+            sizes = (sizes * self.units.repeats[self.units.numbers] if self.units else sizes)[rows]
+        cells = (
+            regions.deciders[rows].astype(np.intp) % len(regions) * len(self.classes)
+            + self.outcome.labels.codes[rows]
+        )
+        return (
+            np.bincount(cells, sizes, len(regions) * len(self.classes))
+            .astype(np.int64)
+            .reshape(len(regions), -1)
+        )
 
     def only(self, rows: Bitsets) -> "Tally":
         return replace(self, within=rows if self.within is None else rows & self.within)
@@ -100,7 +114,8 @@ class Tally:
     def sums(self, parts: Sequence[Part], statistic: Statistic = COUNT) -> NDArray:
         """`[part, class]`"""
         statistic = self.outcome.simplest(statistic)
-        if statistic == COUNT and len(parts) > 1 and all(part.kind == "region" for part in parts):
+        is_worth_counting_all = len(parts) > 1 or "counts" in vars(self)
+        if statistic == COUNT and is_worth_counting_all and all(part.kind == "region" for part in parts):
             return self.counts[[part.box for part in parts]]
         return np.array([self._part_sum(part, statistic) for part in parts]).reshape(-1, len(self.classes))
 
@@ -111,7 +126,9 @@ class Tally:
 
     def totals(self, ratio: Ratio) -> tuple[float, float]:
         """Its top and its bottom, over the rows as they are."""
-        top, bottom = (self.sums(ratio.parts, (name,)) for name in (ratio.top_amount, ratio.bottom_amount))
+        top = bottom = self.sums(ratio.parts, (ratio.top_amount,))
+        if ratio.bottom_amount != ratio.top_amount:
+            bottom = self.sums(ratio.parts, (ratio.bottom_amount,))
         return (top * ratio.top).sum().item(), (bottom * ratio.bottom).sum().item()
 
     def observed(self, ratio: Ratio) -> float | None:

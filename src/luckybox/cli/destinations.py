@@ -96,7 +96,10 @@ class RulesOut(RuleFile):
 
         if self.earlier is None or self._is_source:
             return
-        target, names = rows.held.labels.name, set(map(folded, rows.held.table.names))
+        target, names = (
+            (rows.facts.get("target") or rows.held.target.name),
+            set(map(folded, rows.held.table.names)),
+        )
         same_target = folded(self.earlier.origin.target or target) == folded(target)
         fits = same_target and names.issuperset(map(folded, self.earlier.columns))
         self._destination.may_replace(f"rules for {target!r} in this table", lambda _: fits)

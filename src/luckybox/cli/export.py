@@ -60,6 +60,8 @@ def export(
     if not count_in and (target or group or earnings):
         raise InputError("--target, --group and --earnings shape the count query; add --count-in TABLE.")
     multibox, dialect = Multibox.load(rules), dialect or "duckdb"
+    if count_in and multibox.origin.quantity:
+        raise InputError("Segments cannot be counted in a warehouse; check them on a file of any size.")
     if count_in:
         if not (target := target or multibox.origin.target):
             raise InputError("These rules do not say which column holds the labels; name it with --target.")

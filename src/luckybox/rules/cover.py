@@ -4,7 +4,7 @@ Sets of rows are bitsets, 64 rows a word, so that intersecting and counting cost
 It is NumPy alone, so predicting and certifying never wait for a compiler.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -14,17 +14,15 @@ from numpy.typing import NDArray
 from luckybox.rules.box import Box
 from luckybox.rules.condition import Condition
 from luckybox.table import Numbers, Table
+from luckybox.table.outcome import pack
+
+__all__ = ["Bitsets", "count", "decide", "deciders", "inside", "pack", "regions", "unpack"]
 
 Bitsets = NDArray[np.uint64]
 
 _BLOCK, _STRIDED_BLOCK = 1 << 18, 1 << 15
 _CACHED_ROWS = 1 << 13
-
-
-def pack(mask: NDArray[np.bool_]) -> Bitsets:
-    words = np.zeros(-(-len(mask) // 64), dtype=np.uint64)
-    words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
-    return words
+_BOXES_AT_ONCE = 255
 
 
 def unpack(words: Bitsets, n_rows: int) -> NDArray[np.bool_]:
@@ -87,6 +85,19 @@ def regions(members: Bitsets) -> Bitsets:
         np.bitwise_and(rows, free, out=own)
         free ^= own
     return decided
+
+
+def decide(
+    boxes: Sequence[Box], inside: Callable[[Sequence[Box]], Bitsets], n_rows: int
+) -> NDArray[np.signedinteger]:
+    """`deciders`, from a function that gives the rows inside some boxes. It holds only a few at a time."""
+    result = deciders(inside(boxes[:_BOXES_AT_ONCE]), n_rows).astype(
+        np.min_scalar_type(-len(boxes) - 1), copy=False
+    )
+    for first in range(_BOXES_AT_ONCE, len(boxes), _BOXES_AT_ONCE):
+        later = deciders(inside(boxes[first : first + _BOXES_AT_ONCE]), n_rows)
+        np.add(later, first, out=result, where=later >= 0, dtype=result.dtype)
+    return result
 
 
 def deciders(members: Bitsets, n_rows: int) -> NDArray[np.signedinteger]:

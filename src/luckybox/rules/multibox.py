@@ -342,7 +342,7 @@ class Multibox:
         """
         rules = self.matched(X)
         table = rules._tested(X)
-        return cover.deciders(cover.inside(rules.boxes, table), table.n_rows)
+        return cover.decide(rules.boxes, lambda boxes: cover.inside(boxes, table), table.n_rows)
 
     def classify(self, X: Any) -> np.ndarray:
         """An array with each row's label, None where the list abstains.
