@@ -113,7 +113,8 @@ def test_input_outside_the_assumptions_is_refused(call):
 
 def test_rows_needed():
     assert bounds.rows_needed(lambda n: bounds.upper(0, n), 0.05) == math.ceil(math.log(0.05, 0.95))
-    assert bounds.rows_needed(lambda n: 0.1 + 1 / n, 0.05) is None
+    with pytest.warns(UserWarning, match="certify 5.0%.*still be 10.1%"):
+        assert bounds.rows_needed(lambda n: 0.1 + 1 / n, 0.05) is None
 
 
 def test_importing_the_bounds_loads_only_numpy():

@@ -31,7 +31,8 @@ def test_the_rows_needed_do_certify_the_target():
     comparison = compare_bounds(RULES, *table(300))
     needed = comparison.rows_needed(0.05)
     assert lb.certify(RULES, *table(needed)).error_upper == pytest.approx(0.05, abs=0.004)
-    assert comparison.rows_needed(0.01) is None
+    with pytest.warns(UserWarning, match="never falls below the error seen"):
+        assert comparison.rows_needed(0.01) is None
     assert "(vacuous)" in str(comparison)
 
 

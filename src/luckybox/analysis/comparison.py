@@ -1,6 +1,6 @@
 """Two lists on one table. Seals, groups and what the rules remember are minded as for one list."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,6 @@ from luckybox.analysis.analysis import Analysis
 from luckybox.analysis.rows import TableRows
 from luckybox.certificate.claims import Focus
 from luckybox.certificate.comparison import Comparison, compare_on
-from luckybox.certificate.counting import MemoryRows
 from luckybox.errors import InputError, unknown
 from luckybox.rules import Multibox
 from luckybox.rules.pairing import Pair
@@ -55,8 +54,23 @@ def compare_in(
     pair = _pair(old, new, both.basis != "seen").as_in(both.rules)
     goal = goal_for([pair.new, pair.old], label, value)
     focus = Focus.of(pair.new, goal) or Focus.of(pair.old, goal)
-    rows = MemoryRows((None if visible else both.rows.counted(both.rules)) or both.visible)
-    return compare_on(rows, pair, focus, both.delta, both.basis)
+    remarks = [*_on_markers("old", pair.old, both.rules), *_on_markers("new", pair.new, both.rules)]
+    with both.rows.counting(both.rules, both.delta, both.basis, visible) as rows:
+        comparison = compare_on(rows, pair, focus, both.delta, both.basis)
+    return replace(comparison, assumptions=(*remarks, *comparison.assumptions))
+
+
+def _on_markers(which: str, rules: Multibox, both: Multibox) -> Iterator[str]:
+    """The table is read once, so a cell that is missing to one list is missing to the other."""
+    for column in rules.columns:
+        own, shared = (set(each.markers_of(column).texts) for each in (rules, both))
+        if own - shared:
+            raise InputError(
+                f"The {which} rules take {min(own - shared)} in {column!r} for missing, and the others do not; "
+                "name every such cell with --missing."
+            )
+        if shared - own:
+            yield f"Here the {which} rules take {min(shared - own)} in {column!r} for missing too."
 
 
 def goal_for(lists: Sequence[Multibox], label: Level | None, value: str | None) -> dict[str, Any] | None:
@@ -80,7 +94,7 @@ def goal_for(lists: Sequence[Multibox], label: Level | None, value: str | None) 
             raise unknown("answer of these rules", str(label), map(str, dict.fromkeys(answers)))
         label = printed[str(label).casefold()]
     known = goal if goal and goal.get("label") == label else {"label": label}
-    return known | {"value": value} if value else known
+    return {"label": label, "value": value} if value and value != known.get("value") else known
 
 
 def aiming(analysis: Analysis, goal: dict[str, Any] | None) -> Analysis:
@@ -90,11 +104,13 @@ def aiming(analysis: Analysis, goal: dict[str, Any] | None) -> Analysis:
 
 def kept_rules(rules: Multibox) -> Multibox | None:
     """The list that the search was told to build on, unless it was empty or the rules are still the same."""
-    sql = getattr(rules.origin, "kept", None)
+    sql = rules.origin.kept
     kept = Multibox.from_sql(sql) if sql else None
     return kept if kept and kept.boxes and rules.is_portable and sql != rules.to_sql() else None
 
 
 def _pair(old: Multibox, new: Multibox, fresh: bool) -> Pair:
     """No seal concerns fresh rows."""
+    if old.origin.quantity or new.origin.quantity:
+        raise InputError("Only rules that answer a class can be compared; these are segments of an amount.")
     return Pair.of(*(each.with_origin(seal=None) if fresh else each for each in (old, new)))

@@ -12,6 +12,7 @@ from luckybox.certificate import Certificate, Certifier, grid
 from luckybox.certificate.certificate import Basis
 from luckybox.certificate.code import MOST_SHUFFLED
 from luckybox.certificate.counting import MemoryRows
+from luckybox.certificate.evidence import Rows
 from luckybox.certificate.reserve import Reserve
 from luckybox.errors import InputError
 from luckybox.guards import seal as sealing
@@ -145,6 +146,15 @@ class TableRows:
             rows = self._certifier_of(data, delta, "seen").rows
         assert isinstance(rows, MemoryRows)
         return rows.reserve
+
+    @contextmanager
+    def counting(self, rules: Multibox, delta: float, basis: Basis, visible: bool = False) -> Iterator[Rows]:
+        """What counts lists like `rules` on the `counted` rows, or just on the `visible` ones."""
+        data = self.visible(rules) if visible else self.counted(rules)
+        assert data is not None
+        with self._lock:
+            is_held = visible or sealing.closed_seal(rules)
+            yield (self._certifier if is_held else self._certifier_of)(data, delta, basis).rows
 
     def _certifier_of(self, data: Dataset, delta: float, basis: Basis) -> Certifier:
         return self._certifier(data, delta, basis)
@@ -344,17 +354,29 @@ class FileRows(TableRows):
             return seen_tables.as_seen_file(rules, self._reader)
 
     def certify_all(self, rules: Multibox, delta: float, basis: Basis) -> Certificate:
-        from luckybox.certificate.streaming import StreamedRows
-
         if self._is_streamed(rules):
-            with self._working("Counting"):
-                is_same = (rules.boxes, rules.used_derived) == (self._rules.boxes, self._rules.used_derived)
-                reader = self._reader if is_same else self._reader_for(rules, learning=False)
-                return Certifier(StreamedRows(reader), delta, basis).certify(rules)
+            with self._streaming(rules) as rows:
+                return Certifier(rows, delta, basis).certify(rules)
         if self._whole is vars(self).get("held"):
             return self.certify_held(rules, delta, basis)
         with self._counting:
             return self._whole_certifier(self.counted(rules), delta, basis).certify(rules)
+
+    @contextmanager
+    def counting(self, rules: Multibox, delta: float, basis: Basis, visible: bool = False) -> Iterator[Rows]:
+        is_streamed = not visible and self.counted(rules) is None
+        with (
+            self._streaming(rules) if is_streamed else super().counting(rules, delta, basis, visible) as rows
+        ):
+            yield rows
+
+    @contextmanager
+    def _streaming(self, rules: Multibox) -> Iterator[Rows]:
+        from luckybox.certificate.streaming import StreamedRows
+
+        with self._working("Counting"):
+            is_same = (rules.boxes, rules.used_derived) == (self._rules.boxes, self._rules.used_derived)
+            yield StreamedRows(self._reader if is_same else self._reader_for(rules, learning=False))
 
     def counted(self, rules: Multibox) -> Dataset | None:
         if sealing.closed_seal(rules):

@@ -1,6 +1,7 @@
 """The published bounds on an error rate: by a class's capacity, within a pool, by few rows, by a margin."""
 
 import math
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from luckybox.bounds.chance import log_hypergeometric_tail
 from luckybox.bounds.tails import LN2, kl_upper, log_choose, log_level, upper
 from luckybox.errors import InputError
+from luckybox.words import percent, percent_up
 
 _MOST_ROWS = 10**10
 _SECANT_STEPS = 12
@@ -54,7 +56,9 @@ def weight_bits(weight: float, what: str) -> float:
 
 
 def rows_needed(bound_at: Callable[[int], float], target: float) -> int | None:
-    """About how many rows bring `bound_at(rows)` down to `target`; None if ten billion would not.
+    """About how many rows bring `bound_at(rows)` down to `target`.
+
+    If ten billion would not, it gives None, and a warning says why.
 
     Parameters
     ----------
@@ -69,6 +73,23 @@ def rows_needed(bound_at: Callable[[int], float], target: float) -> int | None:
     >>> rows_needed(lambda n: upper(0, n, delta=0.05), 0.05)
     59
     """
+    needed = fewest_rows(bound_at, target)
+    if needed is None:
+        warnings.warn(why_never(bound_at, target), stacklevel=2)
+    return needed
+
+
+def why_never(bound_at: Callable[[int], float], target: float) -> str:
+    """For a `target` that `fewest_rows` does not reach."""
+    return (
+        f"No number of rows would certify {percent(target)}: on ten billion the bound would still be "
+        f"{percent_up(bound_at(_MOST_ROWS))}, since it never falls below the error seen. "
+        "Aim higher, or find a model that errs less."
+    )
+
+
+def fewest_rows(bound_at: Callable[[int], float], target: float) -> int | None:
+    """`rows_needed`, with no warning."""
     if not 0 < target < 1:
         raise InputError(f"The error to certify must lie between 0 and 1, such as 0.05, not {target}.")
     too_few, enough = 0, 1

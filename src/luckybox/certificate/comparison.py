@@ -9,11 +9,12 @@ import numpy as np
 
 from luckybox.certificate import comparison_wording, pair_price, wording
 from luckybox.certificate.certificate import Basis, Certificate
-from luckybox.certificate.certifier import keeps_units_whole as keeps_units_whole
+from luckybox.certificate.certifier import keeps_units_whole
 from luckybox.certificate.claims import LIST, Claim, Focus, Question, questions
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.differences import difference_bounds
 from luckybox.certificate.evidence import Counted, Evidence, Rows
+from luckybox.certificate.gains import counted_with_gain
 from luckybox.certificate.pair_price import PairPrice
 from luckybox.certificate.placement import Placement, regions
 from luckybox.certificate.price import fresh_bill
@@ -195,6 +196,8 @@ class _Joint:
             crossed, self._crossed = pair.crossed()
             self.listed = crossed.with_origin(found=())
             self.counted = rows.count(self.listed, focus)
+        if focus and focus.miss is not None:
+            self.counted = counted_with_gain(self.counted, focus)
 
     def tally(self, of_listed: Tally) -> Tally:
         placed = of_listed.placement
@@ -230,9 +233,9 @@ def _questions(joint: _Joint, tally: Tally, focus: Focus | None) -> Iterator[Que
     may_abstain = joint.pair.old.default is None or joint.pair.new.default is None
     shares = {"coverage": _FOR_COVERAGE if may_abstain else 0.0}
     shares["error"] = 1 - _FOR_FOCUS - shares["coverage"]
-    n_on_focus = sum(each.is_on_focus for each in news)
+    on_focus = sum(each.share for each in news if each.is_on_focus)
     for old, new in zip(olds, news, strict=True):
-        if share := _FOR_FOCUS / n_on_focus if new.is_on_focus else shares[new.measure]:
+        if share := _FOR_FOCUS * new.share / on_focus if new.is_on_focus else shares[new.measure]:
             yield replace(new, minus=old.ratio, side="both", topic="error", share=share, known=None)
 
 

@@ -33,6 +33,9 @@ _MEASURES = {
     "precision": _Words("Alerts that are right", "are more precise", "are less precise", True),
     "recall": _Words("{label!r} found", "find more of {label!r}", "find less of {label!r}", True),
     "value caught": _Words("Share of {value} caught", "catch more {value}", "catch less {value}", True),
+    "capped value caught": _Words(
+        "The same, up to {cap} a row", "catch more capped {value}", "catch less capped {value}", True
+    ),
     "value caught per row": _Words("{value} caught in {rows}", "", "", True, True),
     "error": _Words("Wrong answers", "are wrong more often", "are wrong less often", False),
     "coverage": _Words("Rows answered", "answer more rows", "answer fewer rows", True),
@@ -134,7 +137,7 @@ def _deciding(comparison: "Comparison") -> Iterator["Difference"]:
     if "net gain per row" in held:
         measures = ["net gain per row"]
     elif _leads_with_alerts(comparison):
-        measures = ["value caught", "recall", "precision", "alerts"]
+        measures = ["value caught", "capped value caught", "recall", "precision", "alerts"]
     else:
         measures = ["error", "coverage"]
     return (comparison.claim(each) for each in measures if each in held)
@@ -201,7 +204,10 @@ def _answer(label: Level | None) -> str:
 def _filled(text: str, comparison: "Comparison") -> str:
     focus = comparison.focus
     return text.format(
-        label=focus and focus.label, value=focus and focus.value, rows=counted(comparison.n_rows, "row")
+        cap=focus and amount(focus.cap or 0),
+        label=focus and focus.label,
+        value=focus and focus.value,
+        rows=counted(comparison.n_rows, "row"),
     )
 
 

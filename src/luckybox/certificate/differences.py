@@ -87,12 +87,14 @@ def _by_betting(
     if anchors:
         moments -= _signed(anchors, *ratios)
     # Each cap that is read off the draws is a statement about the largest, which is then no evidence.
-    dropped += bool(
-        tally.outcome.is_weighted or changed.bottom_amount != WEIGHT or (changed.adds_up and tally.units)
-    )
-    dropped += changed.top_amount != changed.bottom_amount
-    most = question.limits[1]
-    limits = -most if lost.top.any() else 0.0, most if gained.top.any() else 0.0
+    least, most = question.limits
+    has_varied_sizes = changed.bottom_amount != WEIGHT or (changed.adds_up and tally.units is not None)
+    if has_varied_sizes or tally.outcome.is_weighted:
+        dropped += 1
+    if changed.top_amount != changed.bottom_amount:
+        dropped += 2 if least < 0 else 1
+    ends = [0.0, *((least, most) if gained.top.any() else ()), *((-least, -most) if lost.top.any() else ())]
+    limits = min(ends), max(ends)
     level = delta * evidence.budget[question.topic] * question.share / 2
     bits = evidence.bill.bits + (evidence.focus_bits if question.is_on_focus else 0.0)
     cap = tally.moments(changed)[1]

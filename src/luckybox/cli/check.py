@@ -65,6 +65,7 @@ def check(
     from luckybox.analysis import Analysis
     from luckybox.analysis.comparison import compare, goal_for, stacked
     from luckybox.guards import watch as watching
+    from luckybox.guards.seal import closed_seal
     from luckybox.guards.shortfall import shortfalls
     from luckybox.rules import Multibox
 
@@ -79,7 +80,18 @@ def check(
     report = report_path(report, dialect, table, [rules_file, watch, against], force)
     stored = RuleFile(rules_file)
     rules, analysis = Multibox.load(rules_file), None
+    for_classes = {
+        "--watch": watch,
+        "--counts": counts,
+        "--against": against,
+        "--label": label,
+        "--value": value,
+    }
+    if rules.origin.quantity and (given := [name for name, each in for_classes.items() if each]):
+        raise InputError(f"{given[0]} is for rules that answer a class; these are segments of an amount.")
     old, goal = Multibox.load(against) if against else None, goal_for([rules], label, value)
+    if old is not None and not fresh and closed_seal(old) not in (None, closed_seal(rules)):
+        raise InputError(f"{against} keeps rows sealed, which this would show; use `luckybox compare`.")
     if counts:
         certificate = _from_counts(rules.with_origin(goal=goal), table, columns, delta, fresh)
     else:
@@ -91,7 +103,8 @@ def check(
             analysis = Analysis.begin(rows, rules, delta=delta, drop_seal=table_args.drop_seal)
         analysis, certificate = _certified(analysis, goal, open_seal, rules, stored)
         rules = analysis.rules
-    if not (fresh or watch or open_seal) and sum(each.rows > 0 for each in certificate.classes) < 2:
+    has_one_class = not certificate.amount and sum(each.rows > 0 for each in certificate.classes) < 2
+    if has_one_class and not (fresh or watch or open_seal):
         raise InputError(
             "The target has only one class here, so nothing can be told from luck. "
             "Check the target, or give --fresh or --watch for a batch of new rows."

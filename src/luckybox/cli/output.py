@@ -79,13 +79,17 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: 
 
 def print_rules(rules: "Multibox", certificate: "Certificate", as_json: bool, **more: Any) -> None:
     """A list with its certificate. `more` adds keys to the JSON."""
+    from luckybox.analysis.segments import Segments
     from luckybox.certificate.wording import box_rows
 
+    segments = Segments(rules, certificate) if certificate.amount else None
     if as_json:
         sql = rules.to_sql() if rules.is_portable else None
-        print_json(
-            {"sql": sql, "n_conditions": rules.n_conditions, "certificate": certificate.to_dict(), **more}
-        )
+        figures = {"certificate": certificate.to_dict()} if segments is None else segments.to_dict()
+        print_json({"sql": sql, "n_conditions": rules.n_conditions, **figures, **more})
+        return
+    if segments is not None:
+        say(segments)
         return
     header, *rows = box_rows(rules, certificate)
     print_table(header, rows, right=header[3:])

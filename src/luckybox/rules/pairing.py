@@ -161,6 +161,7 @@ def _both(old: Provenance, new: Provenance) -> Provenance:
     return replace(
         first,
         target=first.target or second.target,
+        weight=first.weight or second.weight,
         group=group,
         time=first.time or second.time,
         independent=(first.independent or second.independent) and not group,

@@ -1,6 +1,7 @@
 """Every bound that applies to a model, side by side, and how each would shrink with more rows."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from html import escape
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from luckybox import bounds
 from luckybox.analysis import Analysis
 from luckybox.bounds import Bound
+from luckybox.bounds.formulas import fewest_rows, why_never
 from luckybox.certificate import Certificate
 from luckybox.certificate.price import Pricer, bill
 from luckybox.errors import InputError, unknown
@@ -47,10 +49,13 @@ class Comparison:
         return here | {CERTIFICATE: Bound(self.certificate.error_upper)}
 
     def rows_needed(self, target: float | None = None, name: str = CERTIFICATE) -> int | None:
-        """About how many rows would certify an error of `target`; None if no number would."""
+        """About how many rows would certify an error of `target`. With None comes a warning that says why."""
         if name not in self.curves:
             raise unknown("bound", name, self.curves)
-        return bounds.rows_needed(self.curves[name], self.target if target is None else target)
+        curve, target = self.curves[name], self.target if target is None else target
+        if (needed := fewest_rows(curve, target)) is None:
+            warnings.warn(why_never(curve, target), stacklevel=2)
+        return needed
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of each bound against the number of rows."""
@@ -72,17 +77,18 @@ class Comparison:
     def _table(self) -> list[tuple[str, str, str]]:
         rows = [("Bound", "Error at most", f"Rows for {percent(self.target)}")]
         for name, bound in sorted(self.bounds.items(), key=lambda item: item[1]):
-            needed = self.rows_needed(name=name)
+            needed = fewest_rows(self.curves[name], self.target)
             value = f"(vacuous) {percent_up(bound)}" if bound.vacuous else percent_up(bound)
             rows.append((name, value, "never" if needed is None else f"{needed:,}"))
         return rows
 
     def _notes(self) -> list[str]:
-        certificate = self.certificate
+        certificate, curve = self.certificate, self.curves[CERTIFICATE]
         return [
             f"Wrong on {percent(certificate.error)} of {certificate.n_rows:,} rows; "
             f"each bound by itself has {confidence(certificate.delta)}.",
             "The hold-out and the rows needed are forecasts: they suppose the same model and error rate.",
+            *([why_never(curve, self.target)] if fewest_rows(curve, self.target) is None else []),
             *(f"{name}: {reason}." for name, reason in self.refusals.items()),
         ]
 
