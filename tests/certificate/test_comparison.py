@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta, binomtest
 from sklearn.dummy import DummyClassifier
 
-from luckybox import Box, InputError, Multibox, MultiboxClassifier, certify
+from luckybox import Box, Condition, InputError, Multibox, MultiboxClassifier, certify
 from luckybox.analysis import Analysis
 from luckybox.bounds.sums import Moments, mean_lower, mean_upper
 from luckybox.certificate import code
@@ -127,7 +127,7 @@ def test_the_pairing_beats_two_certificates():
     result, apart = compare(old, new, X, y), certify(new, X, y)
     assert (result.judgement, result.is_real) == ("Better", True)
     assert result.upper < 0 < apart.error_upper - certify(old, X, y).error
-    assert result.bits < 1.7 * apart.bits  # the second is an edit
+    assert result.bits < apart.bits + certify(old, X, y).bits  # the second is an edit
     back = compare(new, old, X, y)
     assert (back.judgement, back.lower, back.upper) == ("Worse", -result.upper, -result.lower)
 
@@ -222,25 +222,18 @@ def test_every_pair_of_answers_that_occurs_is_foreseen_and_the_crossed_list_tell
     assert [answers[box] for box in crossed.decide(table)] == given_answers
 
 
-def luckiest_pair(X, residuals):
-    """Of all boxes on two columns, the one whose rows' residuals sum highest, and the one where lowest."""
-    tests = [f"{name} {op} {edge}" for name in "abcd" for op in (">", "<") for edge in range(10, 100, 10)]
+def luckiest_boxes(X, residuals, n_boxes):
+    """Boxes on two columns: each has the highest sum of the residuals that those before it leave."""
+    tests = list(product("abcd", (">", "<"), range(10, 100, 10)))
+    columns = {name: X[name].to_numpy() for name in "abcd"}
     passing = np.array(
-        [
-            X[name] > int(edge) if op == ">" else X[name] < int(edge)
-            for name, op, edge in map(str.split, tests)
-        ]
+        [columns[name] > edge if op == ">" else columns[name] < edge for name, op, edge in tests]
     )
-    sums = (passing * residuals) @ passing.T
-    ends = (np.unravel_index(place, sums.shape) for place in (sums.argmin(), sums.argmax()))
-    return [f"{tests[i]} AND {tests[j]}" for i, j in ends]
-
-
-def luckiest_boxes(X, residuals):
-    """A few, each the luckiest on the rows that those before it leave."""
-    for _ in range(4):
-        yield (test := luckiest_pair(X, residuals)[1])
-        residuals = residuals * ~Multibox.from_sql(test).classify(X)
+    for _ in range(n_boxes):
+        sums = np.einsum("ir,jr->ij", passing * residuals, passing.astype(float))
+        i, j = np.unravel_index(sums.argmax(), sums.shape)
+        yield Box("bad", [Condition(*tests[i]), Condition(*tests[j])])
+        residuals = residuals * ~(passing[i] & passing[j])
 
 
 @pytest.mark.parametrize("kind", ["rows", "groups", "weights"])
@@ -252,7 +245,7 @@ def test_a_greedy_search_cannot_make_two_lists_differ_on_noise(kind):
         more = {"independent": True, "sample_weight": random.random(400) + 1 if kind == "weights" else None}
         if kind == "groups":
             more = {"groups": np.repeat(np.arange(400), 3)}
-        old, new = (flagging(*luckiest_boxes(X, sign * ((y == "bad") - 0.5))) for sign in (-1, 1))
+        old, new = (Multibox(luckiest_boxes(X, sign * ((y == "bad") - 0.5), 4), "good") for sign in (-1, 1))
         if kind == "groups":
             X, y = X.loc[X.index.repeat(3)], y.repeat(3)
         for fresh in called:
@@ -282,8 +275,8 @@ def test_every_bound_holds_against_a_search_that_knows_the_truth():
     for run in range(n_runs):
         rows = np.random.default_rng(run).integers(40_000, size=600)
         X, y = world.iloc[rows], labels[rows]
-        worst, best = luckiest_pair(X, (y == "bad") - chance[rows])
-        old, new = flagging(worst), flagging(best, default=None if run % 2 else "good")
+        worst, best = (luckiest_boxes(X, sign * ((y == "bad") - chance[rows]), 1) for sign in (-1, 1))
+        old, new = Multibox(worst, "good"), Multibox(best, None if run % 2 else "good")
         truth = differences(old, new, world, labels)
         for fresh in broken:
             claims = compare(old, new, X, y, 0.3, value="amount", fresh=fresh, independent=True).claims

@@ -66,7 +66,7 @@ def _on_markers(which: str, rules: Multibox, both: Multibox) -> Iterator[str]:
         own, shared = (set(each.markers_of(column).texts) for each in (rules, both))
         if own - shared:
             raise InputError(
-                f"The {which} rules take {min(own - shared)} in {column!r} for missing, and the others do not; "
+                f"The {which} rules take {min(own - shared)} in {column!r} for missing, unlike the others; "
                 "name every such cell with --missing."
             )
         if shared - own:

@@ -26,6 +26,7 @@ from luckybox.rules.pairing import Answers, Pair
 from luckybox.table import Level
 
 _FOR_FOCUS, _FOR_COVERAGE = 0.3, 0.1  # of delta; the error has the rest
+_NEGLIGIBLE = 1e-3  # of the difference observed
 
 
 @dataclass(frozen=True)
@@ -301,6 +302,9 @@ def _best(question: Question, descriptions: Sequence[Evidence], delta: float) ->
             tally.observed(question.ratio),
             question.observed(tally),
         )
+        # Boxes that only add alerts do add some; a bound that says no more than that is no finding.
+        negligible = _NEGLIGIBLE * abs(observed or 0.0)
+        lower, upper = 0.0 if 0 < lower < negligible else lower, 0.0 if 0 < -upper < negligible else upper
         is_real = lower > 0 or upper < 0
         claim = Difference(
             LIST, question.measure, observed, lower, upper, old, new, is_real, evidence.is_unread

@@ -134,9 +134,10 @@ def _in_order(comparison: "Comparison") -> list["Difference"]:
 def _deciding(comparison: "Comparison") -> Iterator["Difference"]:
     """The claims that the verdict is about."""
     held = {each.measure for each in comparison.claims}
+    has_goal = comparison.focus and comparison.focus.is_goal
     if "net gain per row" in held:
         measures = ["net gain per row"]
-    elif _leads_with_alerts(comparison):
+    elif _leads_with_alerts(comparison) and (has_goal or not comparison.is_real):
         measures = ["value caught", "capped value caught", "recall", "precision", "alerts"]
     else:
         measures = ["error", "coverage"]
