@@ -23,6 +23,7 @@ from luckybox.rules.sql.dialects import get_dialect
 from luckybox.rules.sql.formulas import formula_sql
 from luckybox.rules.sql.writing import Writer
 from luckybox.table import Categories, Level, Numbers
+from luckybox.table.amounts import two_arms
 from luckybox.table.arrays import first_seen, recoded
 from luckybox.table.outcome import COUNT, SummedOutcome
 from luckybox.table.screening import check_class_count
@@ -99,6 +100,10 @@ class FileSums:
         are_few = min(reader.source.n_rows, self._n_patterns) <= MOST_SUMS
         self._kinds = Patterns(rules) if are_few and len(rules.boxes) <= MOST_JUDGED else Deciders(rules)
         self._measures = [f"amount{place}" for place in range(len(amounts))]
+        self.target = reader.target.name if reader.roles.quantity else None
+        """Where the target is an amount. It is then the last of the measures."""
+        if self.target:
+            self._measures.append("target")
         self._found: Sums | None = None
 
     @cached_property
@@ -157,7 +162,9 @@ class FileSums:
         """For each row: its kind, its label, its amounts and the `extras`."""
         plain, values = on_source(self._rules, self._reader.settler)
         named = {"label": self._reader.label_sql(), **extras}
-        for measure, amount in zip(self._measures, self._amounts, strict=True):
+        if self.target:  # a row with no label may hold anything
+            named["target"] = f"if({named['label']} IS NULL, 0, {self._reader.amount_sql()})"
+        for measure, amount in zip(self._measures, self._amounts, strict=False):
             if formula := amount.formula(self.names):
                 aliases = {name: f"{measure}_{place}" for place, name in enumerate(formula.inputs)}
                 values += [f"{self._amount_sql(name, plain)} AS {alias}" for name, alias in aliases.items()]
@@ -273,7 +280,7 @@ class FileSums:
 
         # An ID as the target shows before all its values are fetched. A class may be spelt in two ways.
         sums = fetched(f" LIMIT {2 * MOST_SUMS}")
-        check_class_count(reader.target.name, len(set(sums["label"].tolist())) // 2)
+        check_class_count(reader.label_name, len(set(sums["label"].tolist())) // 2)
         return sums if len(sums["n"]) < 2 * MOST_SUMS else fetched("")
 
     # From sums to tallies
@@ -300,11 +307,11 @@ class FileSums:
     @cached_property
     def _classes(self) -> Categories:
         name, labels = self._reader.target.name, list(self._label_of.values())
-        classes = recoded(name, np.arange(len(labels)), labels)
+        classes = recoded(self._reader.label_name, np.arange(len(labels)), labels)
         if not classes.levels:
             raise InputError(f"The target {name!r} is empty in every row; choose another.")
         check_class_count(name, len(classes.levels))
-        return classes
+        return two_arms(classes) if self._reader.between else classes
 
     def _labelled(self, sums: Sums) -> Sums:
         """Those whose label stands for a class, with the `code` of that."""
@@ -315,13 +322,16 @@ class FileSums:
 
     def _tally(self, sums: Sums, kinds: Kinds) -> Tally:
         totals, extremes = {COUNT: sums["n"]}, {}
-        for measure, amount in zip(self._measures, self._amounts, strict=True):
-            name = amount.name
+        names = [*(amount.name for amount in self._amounts), *filter(None, [self.target])]
+        for measure, name in zip(self._measures, names, strict=True):
             extremes[name] = sums[f"least_{measure}"], sums[f"most_{measure}"]
-            amounts_in(Numbers(name, np.concatenate(extremes[name])))
+            if name != self.target:
+                amounts_in(Numbers(name, np.concatenate(extremes[name])))
             totals |= {(name,): sums[f"sum_{measure}"], (name, name): sums[f"squares_{measure}"]}
         labels = replace(self._classes, codes=sums["code"])
-        return Tally(SummedOutcome(labels, sums=totals, extremes=extremes), kinds.placement(sums))
+        return Tally(
+            SummedOutcome(labels, target=self.target, sums=totals, extremes=extremes), kinds.placement(sums)
+        )
 
 
 def _repeated(sums: Sums) -> Sums:

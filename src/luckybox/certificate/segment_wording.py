@@ -80,10 +80,8 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
     details = [f"{counted(int(box.rows), 'row')}, {percent(box.rows / certificate.n_rows)} of all"]
     if not certificate.between and box.outside.value is not None:
         details.append(f"the rest have {figure(box.outside.value)}")
-    if (claim.scope, claim.measure) in certificate.on_unread:
-        details.append(
-            f"the bound rests on those that the search did not read, with {figure(claim.observed)}"
-        )
+    if (claim.scope, claim.measure) in certificate.on_unread and claim.observed is not None:
+        details.append(f"those that the search did not read have {figure(claim.observed)}")
     yield f"  {'; '.join(details)}."
     if certificate.between and (parts := change_carried(box.inside, box.outside)):
         shares = " to ".join(

@@ -35,7 +35,8 @@ class StreamedRows:
         reader.source.limit_memory()
 
     def count(self, rules: Multibox, focus: Focus | None) -> Counted:
-        reader, amounts = self._reader, focus.amounts if focus else ()
+        reader = self._reader
+        amounts = focus.amounts if focus and not reader.roles.quantity else ()
         sums = FileSums(reader, rules, amounts)
         by_units = [sums.by_units(Units("group", (reader.group,)))] if reader.group else []
         n_rows = _n_rows(sums.whole)
@@ -64,7 +65,8 @@ class StreamedRows:
             rows = self._reader.columns_at(code.anchor_rows(n_rows), names)
         table = _extended(rules, rows.table)
         values = {each.name: each.values(table) for each in amounts}
-        return Anchors(table, Outcome(sums.with_classes(rows.labels), None, values), n_rows)
+        values |= rows.outcome.amounts
+        return Anchors(table, Outcome(sums.with_classes(rows.labels), None, values, sums.target), n_rows)
 
     def _doubts(self, rules: Multibox, sums: FileSums, n_rows: int) -> list[Doubt]:
         reader = self._reader
@@ -103,7 +105,7 @@ class StreamedRows:
         return self._reader.dataset(survey_size(self._reader.n_labelled))
 
     def _periods(self, rules: Multibox, sums: FileSums) -> tuple[Period, ...]:
-        if not self._reader.time or (times := self._survey.times) is None:
+        if not self._reader.time or sums.target or (times := self._survey.times) is None:
             return ()
         return tuple(
             Period.of(format_value(times.to_user(first)), format_value(times.to_user(last)), rules, tally)

@@ -134,7 +134,7 @@ class Dependence:
 
 def series_doubts(rules: Multibox, stretch: Dataset, n_rows: int) -> list[Doubt]:
     """The doubts that the first rows of a table raise, where it is known to have no copies or entities."""
-    return _series(stretch, stretch.table.names, 1.0, n_rows, None).doubts(rules.columns)
+    return _series(stretch.as_classes(), stretch.table.names, 1.0, n_rows, None).doubts(rules.columns)
 
 
 def _series(rows: Dataset, names: list[str], step: float, n_rows: int, shared: Units | None) -> Series:

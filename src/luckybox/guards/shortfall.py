@@ -32,9 +32,14 @@ def shortfalls(rules: Multibox, certificate: Certificate) -> list[Shortfall]:
     for number, (box, promised) in enumerate(
         zip(certificate.boxes, rules.promise.precision_lower, strict=False), 1
     ):
-        if box.precision is not None and box.precision < promised:
+        # A shortfall that rounding hides would read as "0%, below its certified 0%".
+        if box.precision is not None and _printed(percent(box.precision)) < _printed(percent_down(promised)):
             at_best = bounds.upper(round(box.precision * box.rows), round(box.rows), delta)
             # That test counts rows, so it is believed only where each row is a draw of its own.
             plain_rows = not (certificate.weighted or certificate.group or certificate.discounted)
             found.append(Shortfall(number, box.precision, promised, plain_rows and at_best < promised))
     return found
+
+
+def _printed(share: str) -> float:
+    return float(share.removesuffix("%"))

@@ -36,7 +36,7 @@ _FEWEST_ROWS = 10
 _SAME = 0.5  # of the rows in either of two boxes, the share in both from which they are nearly the same
 
 # In squared standard errors. A condition must also add a share of the score, or a large table buys clutter.
-_CHARGE, _LEAST_GAIN = 2.0, 0.02
+_CHARGE, _LEAST_GAIN = 5.0, 0.02
 _ROWS, _WEIGHT, _TOTAL = range(3)  # the sums kept for each arm
 
 
@@ -77,8 +77,8 @@ def find_segments(
         return Multibox([box]).decide(data.table.select(box.columns).take(sample.rows)) == 0
 
     taken = [members(box) for box in (known.boxes if known else ())]
-    for inside in taken:
-        left = left.without(inside)
+    if taken:
+        left = whole.without(taken)
     found: list[tuple[float, Box]] = []
     has_signal = False
 
@@ -91,7 +91,7 @@ def find_segments(
         if plan is None:
             break
         box, inside = _decode(plan, binnings), search.inside(plan)
-        stands_out = left.score_of(inside) ** 2 > _by_chance(len(binnings), box.n_conditions)
+        stands_out = left.own_score_of(inside) ** 2 > _by_chance(len(binnings), box.n_conditions)
         if has_signal and not stands_out:
             break
         polished = _polish(box, inside, left, data.table.select(box.columns).take(sample.rows), binnings)
@@ -99,7 +99,7 @@ def find_segments(
             box, inside = polished, moved
         found.append((whole.score_of(inside), box))
         taken.append(inside)
-        has_signal, left = has_signal or stands_out, left.without(inside)
+        has_signal, left = has_signal or stands_out, whole.without(taken)
         if progress:
             progress(len(found) / top)
     return [box for _, box in sorted(found, key=lambda each: -each[0])]
@@ -158,12 +158,14 @@ class _Amounts:
         values = values - means[arms]
         return _Amounts(values, weights, arms, n_arms, float(np.sqrt((weights * values**2).mean())))
 
-    def without(self, inside: Flags) -> "_Amounts":
-        """With the rows `inside` brought level with the others, in each arm."""
-        within, beyond = self.sums(inside), self.sums(~inside)
-        with np.errstate(all="ignore"):
-            excess = within[:, _TOTAL] / within[:, _WEIGHT] - beyond[:, _TOTAL] / beyond[:, _WEIGHT]
-        values = np.where(inside, self.values - np.nan_to_num(excess)[self.arms], self.values)
+    def without(self, boxes: list[Flags]) -> "_Amounts":
+        """What is left, in each arm, once each box has been given the lift that fits best."""
+        values, design = self.values.copy(), np.array([np.ones(len(self.values)), *boxes])
+        for arm in range(self.n_arms):
+            own = np.where(self.arms == arm, design, 0)
+            products = np.einsum("ir,jr->ij", own * self.weights, own)
+            lifts = np.linalg.lstsq(products, np.einsum("ir,r", own, self.weights * self.values))[0]
+            values -= np.einsum("i,ir", lifts, own)
         return self._centred(values, self.weights, self.arms, self.n_arms)
 
     def sums(self, inside: Flags) -> Floats:
@@ -185,6 +187,10 @@ class _Amounts:
 
     def score_of(self, inside: Flags) -> float:
         return float(self.scores(self.sums(inside)))
+
+    def own_score_of(self, inside: Flags) -> float:
+        """By the box's own spread where that is greater, as it tends to be where values are high."""
+        return self.score_of(inside) * self.spread / max(self.spread, float(self.values[inside].std()))
 
     def gains(self, inside: Flags) -> Floats:
         """About what each row adds to the score of this box by being in it."""

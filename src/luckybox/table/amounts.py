@@ -6,11 +6,14 @@ import numpy as np
 
 from luckybox.errors import InputError
 from luckybox.table.columns import Categories, Column, Dates, Level, Numbers
+from luckybox.table.dataset import Dataset
 from luckybox.table.screening import folded, listing
 
 ONE_ARM = "all"
 LARGEST = 1e100
 """A value beyond this counts as missing, as an infinite one does: its square could not be summed."""
+
+MOST_CASES, _MOST_CELLS = 4_000_000, 60_000_000
 
 _BASELINES = {"base", "baseline", "before", "control", "ctrl", "holdout", "old", "placebo", "pre", "previous"}
 _AFFIRMATIVES = {"yes", "y", "true", "t"}
@@ -92,3 +95,32 @@ def per_case(totals: Numbers, counts: Column) -> tuple[Numbers, Numbers]:
         raise InputError(f"The column of counts {counts.name!r} must hold finite numbers, zero or more.")
     with np.errstate(all="ignore"):
         return as_amounts(Numbers(f"{totals.name} per {counts.name}", totals.values / counts.values)), counts
+
+
+def as_cases(data: Dataset) -> Dataset:
+    """A table of counts and totals as a row for each case, where the totals tell each case's value.
+
+    They do if every case is 0 or 1. That, and their independence, only the user can know.
+    """
+    assert data.amount is not None
+    assert data.weights is not None
+    counts, totals = data.weights, data.amount.values * data.weights
+    hits = np.rint(totals)
+    is_whole = np.abs(totals - hits).max() < 1e-6 and (counts == np.rint(counts)).all()
+    if not (is_whole and ((hits >= 0) & (hits <= counts)).all()) or data.groups is not None:
+        return data
+    n_cases = int(counts.sum())
+    if n_cases > min(MOST_CASES, _MOST_CELLS // max(1, len(data.table.names))):
+        note = f"The {n_cases:,} cases are too many to take one by one, so each row counts as one draw."
+    elif not data.independent:
+        note = (
+            "Each row counts as one draw. If the cases are independent, and each adds 0 or 1 to its total, "
+            "--independent gives tighter bounds (independent=True in Python)."
+        )
+    else:
+        repeats = np.column_stack([hits, counts - hits]).astype(np.intp).ravel()
+        halves = np.repeat(np.arange(2 * data.n_rows), repeats)
+        amount = replace(data.amount, values=1.0 - halves % 2)
+        data = replace(data.take(halves // 2), amount=amount, weights=None)
+        note = f"Each of the {n_cases:,} cases is taken as a row of its own, which adds 0 or 1 to its total."
+    return replace(data, notes=(*data.notes, note))

@@ -9,6 +9,7 @@ import numpy as np
 from luckybox.errors import InputError
 from luckybox.table.amounts import (
     as_amounts,
+    as_cases,
     class_of_interest,
     class_test,
     is_text,
@@ -173,6 +174,11 @@ def assemble(
         check_target(data.labels)
     check_class_count(labels.name, len(data.labels.levels))
     data = with_summary(data)
+    screened = _screened(data, learning)
+    return screened if counts is None else as_cases(screened)
+
+
+def _screened(data: Dataset, learning: bool) -> Dataset:
     if not learning:  # nothing is searched, but an ID left among the features would hide copied rows
         return replace(data, left_out=data.left_out.union(*useless_columns(data).values()))
     screened = screen(data)
