@@ -49,12 +49,12 @@ class Dependence:
         """The doubts about any model of these rows. A named group is not among them."""
         return self._doubts([], ())
 
-    def doubts(self, rules: Multibox, regions: Bitsets) -> list[Doubt]:
+    def doubts(self, rules: Multibox, regions: Sequence[Bitsets] | Bitsets) -> list[Doubt]:
         """The doubts about a list whose boxes, and then its default, decide `regions`."""
         if self._is_settled or any(doubt.units for doubt in self._shared):
             return self._doubts([], rules.columns)
-        boxes = list(zip(rules.boxes, regions, strict=False))[-_MOST_BOXES:]
-        found = (self._of_box(box, region) for box, region in boxes)
+        places = range(len(rules.boxes))[-_MOST_BOXES:]
+        found = (self._of_box(rules.boxes[place], regions[place]) for place in places)
         return self._doubts(_one_of_each(filter(None, found)), rules.columns)
 
     def _doubts(self, of_boxes: list[Doubt], tested: Sequence[str]) -> list[Doubt]:
