@@ -113,6 +113,18 @@ def test_the_twin_agrees(fresh):
         assert [claim.lower, claim.upper] == pytest.approx(ends)
 
 
+def test_the_twin_agrees_where_a_list_abstains():
+    (X, y), old = loans(3000), flagging("a > 80")
+    new = Multibox([Box("good", [Condition("b", "<", 86)]), *flagging("a > 70", "b > 90").boxes])
+    result, level = compare(old, new, X, y, fresh=True, independent=True), 0.05 * 0.6
+    (was_wrong, _), (is_wrong, is_answered) = (figures(each, X, y)["error"] for each in (old, new))
+    tops, sizes = twin(is_wrong - was_wrong, 3000, 0.6 * level), exact(is_answered.sum(), 3000, 0.1 * level)
+    olds, dropped = (exact(each.sum(), 3000, 0.1 * level) for each in (was_wrong, 1 - is_answered))
+    corners = [(top + rate * lost) / size for top, rate, lost, size in product(tops, olds, dropped, sizes)]
+    assert (result.lower, result.upper) == pytest.approx((min(corners), max(corners)))
+    assert result.difference == pytest.approx(certify(new, X, y).error - certify(old, X, y).error)
+
+
 def test_the_twin_agrees_on_groups():
     (X, y), old, new = loans(2000), flagging("a > 90", "c > 95"), flagging("a > 70")
     groups = np.random.default_rng(0).integers(300, size=2000)

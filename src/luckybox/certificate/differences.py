@@ -15,7 +15,7 @@ from luckybox.table.outcome import WEIGHT
 Interval = tuple[float, float]
 
 _FOR_DIRECTION = 0.8  # of the level; the rest is for how many rows differ
-_FOR_TOPS = 0.7  # where the bottoms differ too; the three other figures share the rest
+_FOR_TOPS = 0.6  # where the bottoms differ too; the four other figures share the rest
 
 
 def difference_bounds(question: Question, evidence: Evidence, delta: float) -> Interval:
@@ -34,17 +34,18 @@ def difference_bounds(question: Question, evidence: Evidence, delta: float) -> I
     def asking(ratio: Ratio, minus: Ratio | None = None) -> Question:
         return replace(question, ratio=ratio, minus=minus)
 
-    rest = delta * (1 - _FOR_TOPS) / 3
+    rest = delta * (1 - _FOR_TOPS) / 4
     tops = _paired(asking(of_either(new.top), of_either(old.top)), evidence, delta * _FOR_TOPS)
     bottoms = _paired(asking(of_either(new.bottom), of_either(old.bottom)), evidence, rest)
-    olds, sizes = _bounds(asking(old), evidence, rest), _bounds(asking(of_either(new.bottom)), evidence, rest)
+    olds, news, sizes = (_bounds(asking(each), evidence, rest) for each in (old, new, of_either(new.bottom)))
+    least, most = news[0] - olds[1], news[1] - olds[0]
     if sizes[0] <= 0:
-        return -olds[1], 1 - olds[0]
+        return least, most
     corners = [
-        (min(max((top - rate * bottom) / size, -olds[1]), 1 - olds[0]))
-        for top, rate, bottom, size in product(tops, olds, bottoms, sizes)
+        (top - rate * bottom) / size for top, rate, bottom, size in product(tops, olds, bottoms, sizes)
     ]
-    return min(corners), max(corners)
+    lower, upper = np.clip([min(corners), max(corners)], least, most).tolist()
+    return lower, upper
 
 
 def _paired(question: Question, evidence: Evidence, delta: float) -> Interval:
