@@ -18,7 +18,7 @@ from luckybox.certificate.comparison import Comparison
 from luckybox.errors import InputError
 from luckybox.goals import goal_from_json
 from luckybox.guards.shortfall import shortfalls
-from luckybox.report.pictures import MOST_IN_LEGEND, MOST_PICTURES, Picture, picture_boxes
+from luckybox.report.pictures import MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import render
 from luckybox.rules import Multibox
 from luckybox.table import Dataset, Level
@@ -205,9 +205,9 @@ def _pictures(rules: Multibox, data: Dataset, certificate: Certificate) -> list[
     """The boxes that decide the most rows, the deciding one first, each with its title."""
     largest = sorted(range(len(rules.boxes)), key=lambda index: -certificate.boxes[index].rows)
     boxes = {index + 1: rules.boxes[index] for index in sorted(largest[:MOST_PICTURES], reverse=True)}
-    pictures = picture_boxes(list(boxes.values()), rules.table(data.table), data.labels)
+    pictures = picture_boxes(list(boxes.values()), rules.table(data.table), data.labels, data.amount)
     return [
-        (f"Box {number}: {box.name or box.label}", _placed(picture))
+        (f"Box {number}: {box.name or (box.text if certificate.amount else box.label)}", _placed(picture))
         for (number, box), picture in zip(boxes.items(), pictures, strict=True)
     ]
 
@@ -243,7 +243,7 @@ def _placed(picture: Picture) -> dict[str, Any]:
         "y_ticks": zip(up(list(picture.y.ticks)), picture.y.ticks.values(), strict=True),
         "dots": [(each.colour, _paths(across(each.x), up(each.y))) for each in picture.classes],
         "rectangles": [(*across(x), *up(y)) for x, y in picture.rectangles],
-        "legend": picture.classes if len(picture.classes) <= MOST_IN_LEGEND else [],
+        "legend": picture.legend,
     }
 
 

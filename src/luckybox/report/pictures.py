@@ -10,14 +10,14 @@ from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
 from luckybox.report.axis import NO_AXIS, PALETTE, Axis, Floats, class_colours, make_axis
-from luckybox.report.shading import MOST_DOTS, SHADES, SIDE, Ramp, Shading, anchors
+from luckybox.report.shading import MOST_DOTS, SHADES, SIDE, Ramp, Shading, anchors, direction, title
 from luckybox.report.style import MUTED, shortened
 from luckybox.rules import Box, Condition, cover
 from luckybox.table import Categories, Column, Dataset, Dates, Numbers, Table, position
 from luckybox.table.outcome import by_size
 
 MOST_PICTURES = 60
-MOST_IN_LEGEND = 8
+_MOST_IN_LEGEND = 8
 _MOST_DOTS = 4000
 _MICROSECONDS_A_DAY = 86_400e6
 _SEED = 2002_1998  # not 0, or a table generated from that seed would be sampled by its own values
@@ -60,7 +60,7 @@ class Picture:
     @property
     def legend(self) -> list[Dots]:
         named = [each for each in self.classes if each.name]
-        return named if len(named) <= MOST_IN_LEGEND else []
+        return named if len(named) <= _MOST_IN_LEGEND else []
 
     @property
     def rectangles(self) -> list[tuple[Stretch, Stretch]]:
@@ -111,8 +111,8 @@ def picture_boxes(
         if shading:
             shaded, key = _shaded(shading, rows, x.places, y.places, [*axes, NO_AXIS, NO_AXIS], random)
             value = shading.value(cover.unpack(cover.inside([box], table)[0], table.n_rows))
-            tint = MUTED if value is None else PALETTE[value >= shading.overall]
-            yield Picture(x, y, shaded, tint, f"{box.text}.{only} {key}")
+            tint = MUTED if value is None else PALETTE[direction(value, shading.overall)]
+            yield Picture(x, y, shaded, tint, key + only)
             continue
         classes = [
             Dots(shortened(labels.levels[code], 14), colours[code], x.places[own], y.places[own])
@@ -130,12 +130,15 @@ def _shaded(
 ) -> tuple[list[Dots], str]:
     """Some of these rows by shade, and what the shades stand for."""
     if shading.n_arms == 1 and shading.data.n_rows <= MOST_DOTS:
-        ramp, key = Ramp.spanning(shading.deviations), f"Colour is each row's {shading.name}."
+        ramp, key = Ramp.spanning(shading.deviations), f"Colour: each row's {shading.name}."
         shades = ramp.shades(shading.deviations[rows])
     else:
         across, up = ((places * SIDE).astype(int).clip(0, SIDE - 1) for places in (x, y))
         field, ramp = shading.nearby(up * SIDE + across, rows, (anchors(axes[0]), anchors(axes[1])))
-        shades, key = field[up * SIDE + across], f"Colour is the {shading.title} among nearby rows."
+        shades, key = (
+            field[up * SIDE + across],
+            f"Colour, from the rows nearby: {title(shading.name, shading.data.labels.levels)}.",
+        )
     low, overall, high = shading.legend(ramp)
     middle, is_drawn = len(SHADES) // 2, random.random(len(rows)) * len(rows) < _MOST_DOTS
     names = {0: f"{low} or less", middle: f"{overall}, as overall", 2 * middle: f"{high} or more"}

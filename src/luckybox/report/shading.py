@@ -3,13 +3,15 @@
 One row shows no difference, and a crowd hides its rows' values, so those take the mean of the rows nearby.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.report.axis import Axis, Floats
-from luckybox.table import Categories, Dataset
+from luckybox.table import Categories, Dataset, Level
 from luckybox.table.columns import Rows
 from luckybox.words import amount
 
@@ -18,6 +20,7 @@ SHADES = (
     *("#d6b08f", "#e69a5c", "#ec812e", "#e26410", "#c9470a"),
 )
 """The middle is a grey that shows on light and on dark."""
+DIRECTIONS = ("lower", "higher")
 SIDE = 200
 """Cells along each side of the grid on which nearby rows are averaged."""
 MOST_DOTS = 50_000
@@ -64,29 +67,19 @@ class Shading:
         self.deviations = deviations / self.spread
         self.overall = float(_compared(self._means))
 
-    @property
-    def measure(self) -> str:
-        return "difference" if self.n_arms == 2 else "mean"
-
-    @property
-    def title(self) -> str:
-        if self.n_arms == 1:
-            return f"mean {self.name}"
-        first, second = self.data.labels.levels
-        return f"{self.name} for {second} less {first}"
-
     def value(self, rows: Rows) -> float | None:
         """The mean of these rows, or the second arm's less the first's. None if an arm has no row."""
         value = float(_compared(self._arm_means(rows)))
         return None if np.isnan(value) else value
 
-    @property
+    @cached_property
     def pulls(self) -> Floats:
         """Summed over a box, these are in proportion to its share of the rows times how far it stands out."""
         if self.n_arms == 1:
             return self.deviations
         return self.deviations * ([-1, 1] / self.data.outcome.totals.clip(min=1e-300))[self.data.labels.codes]
 
+    @cached_property
     def as_classes(self) -> Dataset:
         """Rows that pull up, as True, against those that pull down, each weighing as much as it pulls."""
         pulls, weights = self.pulls, self.data.weights
@@ -104,6 +97,7 @@ class Shading:
         shape, held = (self.n_arms, len(ys), len(xs)), merged[cells]
         slots = self.data.labels.codes[rows] * (len(ys) * len(xs)) + held
         weights, deviations = self.data.weights, self.deviations[rows]
+        weights = None if weights is None else weights / weights.mean()
         statistics = (None, deviations) if weights is None else (weights[rows], weights[rows] * deviations)
         masses, sums = (np.bincount(slots, each, np.prod(shape)).reshape(shape) for each in statistics)
         # More rows buy both a sharper picture and a steadier one. A difference is the harder to see.
@@ -127,6 +121,16 @@ class Shading:
         sums = np.bincount(arms, values if weights is None else values * weights, self.n_arms)
         with np.errstate(invalid="ignore"):
             return sums / np.bincount(arms, weights, self.n_arms)
+
+
+def title(name: str, arms: Sequence[Level]) -> str:
+    """What the value of a box is."""
+    return f"mean {name}" if len(arms) == 1 else f"{name}, {arms[1]} minus {arms[0]}"
+
+
+def direction(value: float | None, overall: float | None) -> int:
+    """An index into `DIRECTIONS`, and into the palette."""
+    return int(value is None or overall is None or value >= overall)
 
 
 def anchors(axis: Axis, span: tuple[float, float] = (0.0, 1.0)) -> Floats:

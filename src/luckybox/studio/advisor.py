@@ -13,11 +13,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from luckybox.analysis import Analysis
+from luckybox.analysis import Analysis, segments
+from luckybox.analysis.comparison import compare
+from luckybox.errors import InputError
+from luckybox.goals import goal_from_json
+from luckybox.report.shading import Shading
 from luckybox.rules import rule_file
 from luckybox.rules.provenance import Provenance
-from luckybox.studio import Json, Message
-from luckybox.studio.describe import describe_box, score
+from luckybox.studio import Json, Message, readings
+from luckybox.studio.describe import describe_box, describe_boxes
 from luckybox.studio.edits import label_at
 from luckybox.studio.jobs import Progress
 from luckybox.studio.viewer import Viewer
@@ -38,10 +42,24 @@ class Question(Message):
 
 def advise(snapshot: Snapshot, question: Question, progress: Progress) -> Json:
     _prepare(progress)
-    if question.topic in ("size curve", "box curve"):
+    if snapshot.data.amount is not None:
+        text, proposed = _propose_segments(snapshot, question, progress)
+    elif question.topic in ("size curve", "box curve"):
         return _curve(snapshot.analysis, question, progress)
-    text, proposed = _propose(snapshot, question, progress)
-    return {"text": text, "proposals": [_proposal(proposed)] if proposed else []}
+    else:
+        text, proposed = _propose(snapshot, question, progress)
+    if proposed is None:
+        return {"text": text, "proposals": []}
+    return {"text": text, "remarks": proposed.remarks, "proposals": [_proposal(proposed)]}
+
+
+def against_present(snapshot: Snapshot, rules: str, _: Progress) -> Json:
+    """A proposal, given as the text of a rule file, against the list as it is now."""
+    proposed = rule_file.from_json(rules)
+    analysis = snapshot.analysis.with_proposal(proposed)
+    if proposed.origin.goal:
+        analysis = analysis.with_goal(goal_from_json(proposed.origin.goal))
+    return readings.differences(compare(analysis, snapshot.rules, visible=True))
 
 
 def best_views(snapshot: Snapshot, viewer: Viewer, within: str | None, progress: Progress) -> Json:
@@ -55,17 +73,26 @@ def best_views(snapshot: Snapshot, viewer: Viewer, within: str | None, progress:
     else:
         shown = viewer.uncovered(snapshot)
         data, missed_by = viewer.data, replace(snapshot.rules, derived=None)  # its table has those columns
+    is_high = None
+    if viewer.shading and data.n_rows:
+        data, is_high = (Shading(data) if within else viewer.shading).as_classes, not snapshot.draft.low
     if len(data.outcome.held) < 2:
         return {"views": []}
     ranked = search.rank_views(
-        data, missed_by=missed_by, top=_GALLERY, distinct=True, n_jobs=_THREADS, progress=progress
+        data,
+        label=is_high,
+        missed_by=missed_by,
+        top=_GALLERY,
+        distinct=True,
+        n_jobs=_THREADS,
+        progress=progress,
     )
     sketch = viewer.scenes.sketcher(shown)
     views = [
         {
             "score": view.score,
             "scene": sketch(view.x, None if view.y == view.x else view.y),
-            "box": describe_box(view.box, data.labels),
+            "box": describe_box(view.box, viewer.data, int(bool(is_high))),
         }
         for view in ranked
     ]
@@ -96,6 +123,31 @@ def _propose(snapshot: Snapshot, question: Question, progress: Progress) -> tupl
     return f"At most {counted(size, 'condition')} besides your locked boxes, for {fitted.goal}.", fitted
 
 
+def _propose_segments(
+    snapshot: Snapshot, question: Question, progress: Progress
+) -> tuple[str, Analysis | None]:
+    analysis, way = snapshot.analysis, "low" if snapshot.draft.low else "high"
+    if question.topic == "next box":
+        longer, box = segments.next_segment(
+            analysis, max_conditions=question.size, n_jobs=_THREADS, progress=progress
+        )
+        if box is None:
+            return f"The search finds no further box that is {way}.", None
+        return f"The best box that is {way}, and unlike those that you have.", longer
+    if question.topic != "list":
+        raise InputError("That is for classes. With a number, ask for a box or for the top boxes.")
+    locked = [layer.box for layer in snapshot.draft.shown if layer.locked]
+    analysis = analysis.with_boxes(replace(analysis.rules, boxes=locked))
+    found = segments.find(
+        analysis, max_conditions=question.size, keep=True, n_jobs=_THREADS, progress=progress
+    )
+    besides = ", besides your locked boxes" if locked else ""
+    return (
+        f"The most clearly {way}, with at most {counted(question.size, 'condition')} each{besides}.",
+        found,
+    )
+
+
 def _curve(analysis: Analysis, question: Question, progress: Progress) -> Json:
     size = question.size
     if question.topic == "size curve":
@@ -113,14 +165,15 @@ def _curve(analysis: Analysis, question: Question, progress: Progress) -> Json:
 
 
 def _proposal(proposed: Analysis) -> Json:
-    rules = proposed.rules
+    rules, certificate = proposed.rules, proposed.certify_visible()
     return {
         "rules": rule_file.to_json(
             replace(rules, origin=Provenance(goal=rules.origin.goal, found=rules.origin.found))
         ),
-        "boxes": [describe_box(box, proposed.visible.labels) for box in rules.boxes],
+        "boxes": describe_boxes(rules, proposed.visible, certificate),
+        "figures": readings.cards(certificate),
         "otherwise": "no answer" if rules.default is None else str(rules.default),
-        "score": score(rules, proposed.certify_visible()),
+        "score": readings.score(rules, certificate),
     }
 
 

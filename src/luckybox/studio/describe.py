@@ -1,32 +1,33 @@
 """A snapshot as the page shows it. Every figure leaves here as finished text, so the page rounds nothing."""
 
 from luckybox.analysis import Analysis
-from luckybox.certificate import Certificate, wording
-from luckybox.certificate.claims import LIST, Claim, class_scope
-from luckybox.report.axis import class_colours
+from luckybox.certificate import Certificate
+from luckybox.report.axis import PALETTE, class_colours
+from luckybox.report.shading import DIRECTIONS, title
 from luckybox.rules import Box, Multibox, rule_file
-from luckybox.studio import Json
+from luckybox.studio import Json, readings
 from luckybox.studio.edits import GOAL_SHARES
 from luckybox.studio.workspace import Snapshot, Workspace
-from luckybox.table import Categories, Level, Table
-from luckybox.words import counted, percent, percent_down, percent_up
-
-_ALERTS = {"alerts": "flagged", "precision": "right", "recall": "found", "value caught": "of value"}
+from luckybox.table import Categories, Dataset, Table
+from luckybox.words import counted, percent
 
 
 def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
     data, draft, analysis = snapshot.data, snapshot.draft, snapshot.analysis
     final = workspace.final_certificate(snapshot)
     certificate = final or snapshot.certificate
-    figures = _figures(certificate)
-    numbered = {layer.id: {"number": i + 1, "figures": figures[i]} for i, layer in enumerate(draft.shown)}
+    figures, boxes = readings.cards(certificate), describe_boxes(snapshot.rules, data, certificate)
+    shown = {
+        layer.id: boxes[i] | {"number": i + 1, "figures": figures[i]} for i, layer in enumerate(draft.shown)
+    }
     rows = counted(data.n_rows, "row")
     return {
         "workspace": workspace.id,
         "revision": snapshot.revision,
         "title": workspace.title,
         "file": workspace.path and workspace.path.name,
-        "target": data.labels.name,
+        "target": data.target.name,
+        "amount": _amount(data),
         "rows": f"a sample of {rows}" if analysis.is_sample else rows,
         "notes": snapshot.notes,
         "classes": _classes(snapshot),
@@ -34,10 +35,9 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
         "columns": _columns(snapshot),
         "goal": _goal(snapshot),
         "layers": [
-            describe_box(layer.box, data.labels)
+            (shown.get(layer.id) or describe_box(layer.box, data) | {"number": None, "figures": None})
             | {"id": layer.id, "hidden": layer.hidden, "locked": layer.locked}
             | {"warning": _unknown_values(layer.box, data.table)}
-            | numbered.get(layer.id, {"number": None, "figures": None})
             for layer in draft.layers
         ],
         "default": {
@@ -49,7 +49,7 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
         "figure_rows": _rows_of(certificate, snapshot),
         "counting": final is None,
         "size": snapshot.rules.n_conditions,
-        "score": score(snapshot.rules, snapshot.certificate),
+        "score": readings.score(snapshot.rules, snapshot.certificate),
         "score_rows": _rows_of(snapshot.certificate, snapshot),
         "sealed": _sealed(analysis),
         "undo": snapshot.undo,
@@ -57,32 +57,25 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
     }
 
 
-def describe_box(box: Box, labels: Categories) -> Json:
+def describe_boxes(rules: Multibox, data: Dataset, certificate: Certificate) -> list[Json]:
+    ways = readings.directions(certificate)
+    return [describe_box(box, data, way) for box, way in zip(rules.boxes, ways, strict=True)]
+
+
+def describe_box(box: Box, data: Dataset, direction: int = -1) -> Json:
+    """Every box of an amount has the same label, so the page shows its `direction`, if that is known."""
+    if data.amount is None:
+        label, says = data.labels.code_of.get(box.label, -1), str(box.label)
+    else:
+        label, says = direction, "hidden" if direction < 0 else DIRECTIONS[direction]
     return {
         "digest": Multibox([box]).digest,
-        "label": labels.code_of.get(box.label, -1),
-        "says": str(box.label),
+        "label": label,
+        "says": says,
         "name": box.name,
         "text": box.text,
         "conditions": [rule_file.condition_to_json(each) for each in box.conditions],
     }
-
-
-def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
-    """One list's side of the scoreboard."""
-    rarest = certificate.rarest
-    index = certificate.classes.index(rarest)
-    flagged = [box for box in (*certificate.boxes, certificate.default) if box and box.label == rarest.label]
-    n_flagged, n_right = sum(box.rows for box in flagged), sum(box.class_rows[index] for box in flagged)
-    return [
-        ("Conditions", f"{rules.n_conditions:,}"),
-        ("Answers", percent(certificate.coverage)),
-        ("Wrong here", percent(certificate.error)),
-        (f"{_new(certificate).capitalize()}, at most", percent_up(certificate.error_upper)),
-        (f"{rarest.label!r} found", percent(rarest.recall)),
-        (f"Right when it says {rarest.label!r}", percent(n_right / n_flagged if n_flagged else None)),
-        ("Verdict", certificate.judgement),
-    ]
 
 
 def _unknown_values(box: Box, table: Table) -> str | None:
@@ -96,52 +89,15 @@ def _unknown_values(box: Box, table: Table) -> str | None:
 
 
 def _certificate(certificate: Certificate) -> Json:
+    verdict, *lines = certificate.lines
     return {
         "judgement": certificate.judgement,
-        "reason": f"{wording.reason(certificate)}.",
+        "reason": verdict.partition(": ")[2],
         "priced": certificate.basis == "seen",
-        "lines": certificate.lines[1:],
+        "lines": lines,
         "real": certificate.is_real and not certificate.doubts,
-        "headline": _headline(certificate),
+        "headline": readings.headline(certificate),
     }
-
-
-def _headline(certificate: Certificate) -> list[Json]:
-    """The few claims to set large: each figure, what it is of, and its bound unless that is set large too."""
-    if wording.leads_with_alerts(certificate):
-        return [
-            {"figure": _observed(certificate, claim), "name": _ALERTS[claim.measure], "bound": _bound(claim)}
-            for claim in certificate.claims
-            if claim.scope == LIST and claim.measure in _ALERTS
-        ]
-    error, rarest = certificate.claim(LIST, "error"), certificate.rarest.label
-    recall = certificate.claim(class_scope(rarest), "recall")
-    where = "" if (LIST, "error") in certificate.on_unread else " here"
-    return [
-        {"figure": _observed(certificate, error), "name": f"wrong{where}"},
-        {"figure": percent_up(certificate.error_upper), "name": f"at most {_new(certificate)}"},
-        {"figure": _observed(certificate, recall), "name": f"of {_class_name(rarest)} found"},
-    ]
-
-
-def _observed(certificate: Certificate, claim: Claim) -> str:
-    """The certificate's lines say what the star means."""
-    star = "*" if (claim.scope, claim.measure) in certificate.on_unread else ""
-    return percent(claim.observed) + star
-
-
-def _bound(claim: Claim) -> str:
-    if claim.upper is None:
-        return f"at least {percent_down(claim.lower or 0.0)}"
-    return f"at most {percent_up(claim.upper)}"
-
-
-def _new(certificate: Certificate) -> str:
-    return "for a new group" if certificate.unit else "on new rows"
-
-
-def _class_name(label: Level) -> str:
-    return repr(label) if isinstance(label, str) else f"class {label}"
 
 
 def _rows_of(certificate: Certificate, snapshot: Snapshot) -> str | None:
@@ -165,32 +121,42 @@ def _sealed(analysis: Analysis) -> str | None:
 
 def _goal(snapshot: Snapshot) -> Json:
     """The search form can set some goals. Any other that the rule file has is shown only in words."""
+    if quantity := snapshot.rules.origin.quantity:
+        name = "low" if quantity.low else "high"
+        measure = "difference" if snapshot.data.between else "mean"
+        return {"name": name, "text": f"boxes with a {name} {measure}"}
     saved = snapshot.rules.origin.goal or {"name": "auto"}
     share = GOAL_SHARES.get(saved["name"], "")
-    is_settable = saved["name"] != "net" and saved.keys() <= {"name", "label", share}
+    is_settable = saved["name"] != "net" and saved.keys() <= {
+        "name",
+        "label",
+        "value",
+        "miss",
+        "alert",
+        share,
+    }
     return {
         "name": saved["name"] if is_settable else "other",
         "label": snapshot.data.labels.code_of.get(saved["label"]) if "label" in saved else None,
         "share": saved.get(share),
+        "value": saved.get("value"),
+        "miss": saved.get("miss"),
+        "alert": saved.get("alert"),
         "text": str(snapshot.draft.goal or "whatever suits the table"),
     }
 
 
-def _figures(certificate: Certificate) -> list[Json]:
-    """Of each box, and then of the default if there is one."""
-    regions = filter(None, [*certificate.boxes, certificate.default])
-    return [
-        printed
-        | {
-            "bar": [box.precision_lower, box.precision or 0],
-            "real": box.is_real,
-            "conditions": [{"text": each.text, "real": each.is_real} for each in box.conditions],
-        }
-        for box, printed in zip(regions, wording.box_figures(certificate), strict=True)
-    ]
+def _amount(data: Dataset) -> Json | None:
+    if data.amount is None:
+        return None
+    measure = "difference" if data.between else "mean"
+    return {"measure": measure, "title": title(data.amount.name, data.labels.levels)}
 
 
 def _classes(snapshot: Snapshot) -> list[Json]:
+    if snapshot.data.amount is not None:
+        styles = zip(DIRECTIONS, PALETTE, strict=False)
+        return [{"name": name, "share": "", "rows": 0, "color": colour} for name, colour in styles]
     colours = class_colours(snapshot.data.labels)
     return [
         {"name": str(each.label), "share": percent(each.share), "rows": each.rows, "color": colour}

@@ -16,11 +16,11 @@ from luckybox.studio.history import Draft, Layer
 from luckybox.table import Dataset, Level
 
 _OfBox = Literal["add", "reshape", "relabel", "rename", "hide", "show", "lock", "unlock", "reorder", "delete"]
-_OfList = Literal["set default", "leave out", "set goal", "accept", "paste", "derive"]
+_OfList = Literal["set default", "leave out", "set goal", "seek", "accept", "paste", "derive"]
 _OfWorkspace = Literal["undo", "redo", "open seal"]
-_GoalName = Literal["auto", "accuracy", "balanced", "recall", "catch", "lowest error"]
+_GoalName = Literal["auto", "accuracy", "balanced", "recall", "precision", "catch", "costs", "lowest error"]
 
-GOAL_SHARES = {"recall": "precision", "catch": "budget", "lowest error": "coverage"}
+GOAL_SHARES = {"recall": "precision", "precision": "recall", "catch": "budget", "lowest error": "coverage"}
 """What a goal calls the one share that the page lets a user set."""
 
 
@@ -49,7 +49,8 @@ class _Editor:
         """A new box on top. `label` is only what the page shows meanwhile."""
         if any(each.id == layer for each in self.draft.layers):
             raise InputError("That box has been added already.")
-        box = Box(label_at(self.data, label), [each.parsed() for each in conditions])
+        says = label_at(self.data, label) if self.data.amount is None else True
+        box = Box(says, [each.parsed() for each in conditions])
         return self._enriching(replace(self.draft, layers=(*self.draft.layers, Layer(box, layer))), layer)
 
     @validate_call
@@ -98,16 +99,32 @@ class _Editor:
         return replace(self.draft, left_out=columns)
 
     @validate_call
-    def set_goal(self, name: _GoalName, label: int = 0, share: float | None = None) -> Draft:
-        """`share` is the goal's precision, budget or coverage."""
+    def set_goal(
+        self,
+        name: _GoalName,
+        label: int = 0,
+        share: float | None = None,
+        value: str | None = None,
+        miss: float | str | None = None,
+        alert: float | str | None = None,
+    ) -> Draft:
+        """`share` is the goal's precision, recall, budget or coverage. It ignores what it has no use for."""
         if name == "auto":
             return replace(self.draft, goal=None)
         saved: dict[str, Any] = {"name": name}
         if name in GOAL_SHARES:
             saved[GOAL_SHARES[name]] = share or 0
-        if name in ("recall", "catch"):
+        if name in ("recall", "precision", "catch", "costs"):
             saved["label"] = label_at(self.data, label)
-        return replace(self.draft, goal=goals.goal_from_json(saved))
+        more = {"catch": {"value": value}, "costs": {"miss": miss, "alert": alert}}.get(name, {})
+        goal = goals.goal_from_json(saved | {key: each for key, each in more.items() if each is not None})
+        goal.payoffs(self.data)  # refuses a value or a cost that these rows cannot give
+        return replace(self.draft, goal=goal)
+
+    @validate_call
+    def seek(self, low: bool) -> Draft:
+        """Which way the search looks, where the target is an amount."""
+        return replace(self.draft, low=low)
 
     @validate_call
     def accept(self, rules: str) -> Draft:
@@ -121,6 +138,9 @@ class _Editor:
         table = self.draft.derived.extend(self.data.table) if self.draft.derived else self.data.table
         pasted, default = Multibox.from_sql(sql, dialect).matched(table), self.draft.default
         kept = [] if replace else self.draft.rules.boxes
+        derived = self.draft.with_hidden.offering(pasted.derived).derived
+        if self.data.amount is not None:
+            return _replacing(self.draft, Multibox([*kept, *_as_segments(pasted)], default, derived))
         is_condition = all(isinstance(answer, bool) for answer in pasted.answers)
         if is_condition and not any(answer in self.data.labels.code_of for answer in pasted.answers):
             pasted = _against(self.data.outcome.commonest if replace else default, pasted, self.data)
@@ -128,17 +148,18 @@ class _Editor:
         # Otherwise stays, unless this is a whole first list, or a first box that would change nothing.
         if not kept and (replace or not is_condition or default in pasted.answers[:-1]):
             default = pasted.default
-        derived = self.draft.with_hidden.offering(pasted.derived).derived
         return _replacing(self.draft, Multibox([*kept, *pasted.boxes], default, derived))
 
     @validate_call
     def derive(self, definition: Annotated[str, Field(max_length=2000)]) -> Draft:
         """One more column to draw on, given as "NAME = EXPRESSION"."""
-        rules = self.draft.with_hidden.with_origin(target=self.data.labels.name)
+        rules = self.draft.with_hidden.with_origin(target=self.data.target.name)
         return replace(self.draft, derived=rules.deriving([definition], self.data.table).derived)
 
     def _enriching(self, draft: Draft, layer: str) -> Draft:
         """The box takes the label that it most enriches, or the rarest if it decides no row."""
+        if self.data.amount is not None:
+            return draft
         totals = self.data.labels.counts
         lifts = (decided(draft, layer, self.data) + 1e-9) / np.where(totals > 0, totals, np.inf)
         return _with_box(draft, draft.layer(layer), label=label_at(self.data, int(lifts.argmax())))
@@ -154,6 +175,8 @@ def decided(draft: Draft, layer: str, data: Dataset) -> NDArray[np.intp]:
 
 def label_at(data: Dataset, index: int) -> Level:
     """The page names a class by its index, since JSON cannot tell 1 from 1.0."""
+    if data.amount is not None:
+        raise InputError(f"{data.amount.name!r} is a number, so it has no classes to choose from.")
     if not 0 <= index < len(data.outcome.classes):
         raise InputError(f"There is no class number {index + 1}.")
     return data.outcome.classes[index]
@@ -175,6 +198,18 @@ def _against(default: Level | None, condition: Multibox, data: Dataset) -> Multi
     rest = data.outcome.commonest if default is None else default
     boxes = [replace(box, label=label if box.label else rest) for box in condition.boxes]
     return replace(condition, boxes=boxes, default=label if condition.default else rest)
+
+
+def _as_segments(pasted: Multibox) -> list[Box]:
+    """Each branch stands alone, and one that answers with a name keeps it."""
+    if pasted.default is True or any(box.label is False for box in pasted.boxes):
+        raise InputError(
+            "That SQL excepts some rows, and a box here stands alone; paste conditions joined by AND."
+        )
+    return [
+        replace(box, label=True, name=box.name if box.label is True else str(box.label))
+        for box in pasted.boxes
+    ]
 
 
 def _require_classes(rules: Multibox, data: Dataset) -> None:

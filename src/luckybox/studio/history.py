@@ -43,6 +43,8 @@ class Draft:
     derived: Derived | None = None
     left_out: frozenset[str] = frozenset()
     goal: Goal | None = None
+    low: bool = False
+    """Whether the search looks for where an amount is low."""
 
     @property
     def shown(self) -> list[Layer]:
@@ -123,14 +125,17 @@ class History:
         rules, extras = rule_file.from_json(row[0], str(self._path)), json.loads(row[1])
         layers = (Layer(box, *flags) for box, flags in zip(rules.boxes, extras["layers"], strict=True))
         goal = goal_from_json(extras["goal"]) if extras.get("goal") else None
-        return Draft(tuple(layers), rules.default, rules.derived, frozenset(extras["left_out"]), goal)
+        left_out, low = frozenset(extras["left_out"]), extras.get("low", False)
+        return Draft(tuple(layers), rules.default, rules.derived, left_out, goal, low)
 
     def record(self, action: str, draft: Draft) -> None:
         """Add a step after the current one, in place of any that were undone."""
         rules = rule_file.to_json(draft.with_hidden)
         flags = [(layer.id, layer.hidden, layer.locked) for layer in draft.layers]
         goal, number = draft.goal and goal_to_json(draft.goal), self._cursor + 1
-        extras = json.dumps({"layers": flags, "left_out": sorted(draft.left_out), "goal": goal})
+        extras = json.dumps(
+            {"layers": flags, "left_out": sorted(draft.left_out), "goal": goal, "low": draft.low}
+        )
         self._db.execute("DELETE FROM steps WHERE number >= ?", [number])
         self._db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", [number, action, rules, extras])
         self.set("cursor", number)

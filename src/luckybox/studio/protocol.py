@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError, validate_call
 from luckybox.errors import InputError
 from luckybox.rules import Multibox, rule_file
 from luckybox.studio import Json
-from luckybox.studio.advisor import Question, advise, best_views
+from luckybox.studio.advisor import Question, advise, against_present, best_views
 from luckybox.studio.describe import describe
 from luckybox.studio.edits import Edit
 from luckybox.studio.jobs import Jobs, Progress
@@ -25,7 +25,7 @@ EditId = Annotated[str, Field(min_length=1, max_length=40)]
 _Quick = Literal[
     "hello", "poll", "edit", "preview", "scene", "keep view", "box rows", "point", "levels", "sql"
 ]
-_Long = Literal["report", "count all", "views", "ask"]
+_Long = Literal["report", "count all", "views", "ask", "compare"]
 
 
 class _Request(BaseModel, extra="allow"):
@@ -120,12 +120,15 @@ class Studio:
         return {"text": self.workspace.snapshot().rules.to_sql(dialect)}
 
     @validate_call
-    def report(self, job: str) -> Json:
+    def report(self, job: str, dialect: str = "duckdb") -> Json:
         def render(_: Progress) -> Json:
-            from luckybox.report.html import render_report
+            from luckybox.report.html import Context, render_report
 
-            snapshot = self.workspace.snapshot()
-            return {"text": render_report(snapshot.rules, snapshot.data, self.workspace.count_all(snapshot))}
+            workspace, snapshot = self.workspace, self.workspace.snapshot()
+            certificate = workspace.count_all(snapshot)
+            context = Context(workspace.title or None, workspace.path and workspace.path.name, dialect)
+            context = context.completed(snapshot.analysis, certificate)
+            return {"text": render_report(snapshot.rules, snapshot.data, certificate, context)}
 
         return self._jobs.ask(job, render)
 
@@ -145,6 +148,10 @@ class Studio:
     @validate_call
     def ask(self, job: str, question: Question) -> Json:
         return self._jobs.ask(job, partial(advise, self.workspace.snapshot(), question))
+
+    @validate_call
+    def compare(self, job: str, rules: str) -> Json:
+        return self._jobs.ask(job, partial(against_present, self.workspace.snapshot(), rules))
 
     def _state(self, snapshot: Snapshot) -> Json:
         return {"state": describe(self.workspace, snapshot)}

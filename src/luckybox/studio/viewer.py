@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 from luckybox.report.axis import Scale
+from luckybox.report.shading import Shading, direction
 from luckybox.rules import Box, Multibox, cover
 from luckybox.rules.condition import format_value
 from luckybox.studio import Json, Message
@@ -19,6 +20,7 @@ from luckybox.studio.workspace import Snapshot
 from luckybox.table import Categories, Column, Dataset, Numbers
 from luckybox.table.derived import Derived
 from luckybox.table.shuffle import first_rows
+from luckybox.words import amount
 
 _BOX_ROWS = 30
 _MOST_COLUMNS = 60
@@ -46,6 +48,8 @@ class Viewport(Message):
     """The layer being refined: only rows that pass its conditions on other columns are shown."""
     shuffle: int = 0
     """Above 0, the seed with which the labels are shuffled."""
+    nearby: bool = False
+    """Whether a row takes the shade of the mean around it, even where its own amount could be shown."""
 
 
 class Viewer:
@@ -53,21 +57,27 @@ class Viewer:
 
     def __init__(self, data: Dataset, derived: Derived | None) -> None:
         self.data = replace(data, table=derived.extend(data.table)) if derived else data
-        self.scenes = Scenes(self.data.table, data.labels)
+        self.shading = None if data.amount is None else Shading(self.data)
+        self.scenes = Scenes(self.data.table, data.labels, self.shading)
         self.inside = lru_cache(maxsize=2)(self._inside)
         self._deciders = lru_cache(maxsize=1)(self._decide)
-        self._codes = lru_cache(maxsize=1)(self._shuffled)
+        self._dealt = lru_cache(maxsize=1)(self._shuffled)
 
     def scene(self, snapshot: Snapshot, view: Viewport) -> Json:
-        codes = self._codes(view.shuffle) if view.shuffle else None
-        return self.scenes.draw(view.x, view.y, view.scales, view.window, self._shown(snapshot, view), codes)
+        (data, shading), shown = self._dealt(view.shuffle), self._shown(snapshot, view)
+        return self.scenes.draw(
+            view.x, view.y, view.scales, view.window, shown, data.labels.codes, shading, view.nearby
+        )
 
     def preview(self, snapshot: Snapshot, edit: Edit, layer: str, shuffle: int) -> Json:
         """What `edit` would make of a box, found by making it on a draft that is then thrown away."""
-        data = self.data
-        if shuffle:
-            data = replace(data, labels=replace(data.labels, codes=self._codes(shuffle)))
+        data, shading = self._dealt(shuffle)
         draft = edit.apply(replace(snapshot.draft, derived=None), data)  # `data` has those columns
+        if shading:
+            rows = np.flatnonzero(self.inside(draft.layer(layer).box))
+            value = shading.value(rows)
+            figure = None if value is None else amount(value)
+            return {"label": direction(value, shading.overall), "counts": [len(rows)], "value": figure}
         label = data.labels.code_of.get(draft.layer(layer).box.label, -1)
         return {"label": label, "counts": decided(draft, layer, data).tolist()}
 
@@ -78,7 +88,7 @@ class Viewer:
         """
         boxes, features = snapshot.rules.boxes, self.data.features
         rows = first_rows(self.data.n_rows, max(500, min(20_000, 400_000 // max(1, len(features.names)))))
-        labels = self.data.labels.codes[rows]
+        labels = (self.shading.as_classes if self.shading else self.data).labels.codes[rows]
         offered = [each.take(rows) for each in features]
         ranked = sorted(offered or self.data.table.take(rows), key=lambda column: -_promise(column, labels))
         names = [*dict.fromkeys([*(boxes[-1].columns if boxes else []), *(each.name for each in ranked)])]
@@ -116,13 +126,17 @@ class Viewer:
         boxes = snapshot.rules.boxes
         table = self.data.table.select({*names, *(name for box in boxes for name in box.columns)}).take(rows)
         members = cover.unpack(cover.inside(boxes, table), len(rows))
+        cells = [table[name] for name in names]
+        if self.data.amount is not None:
+            arms = [self.data.labels] if len(self.data.labels.levels) > 1 else []
+            cells[:0] = (column.take(rows) for column in [self.data.amount, *arms])
         return {
-            "columns": names,
+            "columns": [column.name for column in cells],
             "rows": [
                 {
                     "label": int(self.data.labels.codes[row]),
                     "boxes": (np.flatnonzero(members[:, i])[::-1] + 1).tolist(),
-                    "cells": [_cell(table[name], i) for name in names],
+                    "cells": [_cell(column, i) for column in cells],
                 }
                 for i, row in enumerate(rows)
             ],
@@ -136,11 +150,11 @@ class Viewer:
                 masks.append(self.inside(Box(box.label, elsewhere)))
         if view.only == "uncovered":
             masks.append(self.uncovered(snapshot))
-        elif view.only == "errors":
+        elif view.only == "errors" and not self.shading:
             code_of, answers = self.data.labels.code_of, snapshot.rules.answers
             codes = np.array([-1 if each is None else code_of.get(each, len(code_of)) for each in answers])
             told = codes.astype(np.int32)[self._deciders(snapshot.rules)]
-            truth = self._codes(view.shuffle) if view.shuffle else self.data.labels.codes
+            truth = self._dealt(view.shuffle)[0].labels.codes
             masks.append((told != truth) & (told >= 0))
         return np.logical_and.reduce(masks) if masks else None
 
@@ -150,8 +164,16 @@ class Viewer:
     def _decide(self, rules: Multibox) -> NDArray[np.signedinteger]:
         return replace(rules, derived=None).decide(self.data.table)
 
-    def _shuffled(self, seed: int) -> NDArray[np.int32]:
-        return np.random.default_rng(abs(seed)).permutation(self.data.labels.codes)
+    def _shuffled(self, seed: int) -> tuple[Dataset, Shading | None]:
+        """Seed 0 leaves the rows as they are. An amount keeps its arm, so the overall difference stays."""
+        if not seed:
+            return self.data, self.shading
+        order = np.random.default_rng(abs(seed)).permutation(self.data.n_rows)
+        data = replace(self.data, labels=self.data.labels.take(order))
+        if data.amount is None:
+            return data, None
+        data = replace(data, amount=data.amount.take(order))
+        return data, Shading(data)
 
 
 def _promise(column: Column, labels: NDArray[np.int32]) -> float:

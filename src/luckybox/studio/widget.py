@@ -19,10 +19,10 @@ from luckybox.rules.provenance import Provenance
 from luckybox.studio import STATIC, Json
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Snapshot, Workspace, existing_rules
-from luckybox.table import Categories
+from luckybox.table import Categories, Numbers
 
-_drawings: dict[str, tuple[Categories, Multibox]] = {}
-"""What each widget with no rule file holds, and on which labels, newest last. A rerun cell offers it back."""
+_drawings: dict[str, tuple[Categories | Numbers, Multibox]] = {}
+"""What each widget with no rule file holds, and on which target, newest last. A rerun cell offers it back."""
 _widgets: WeakSet["StudioWidget"] = WeakSet()
 
 
@@ -63,20 +63,20 @@ class StudioWidget(anywidget.AnyWidget):
             return
         if workspace.path is None:
             _drawings.pop(workspace.id, None)
-            _drawings[workspace.id] = snapshot.data.labels, snapshot.rules
+            _drawings[workspace.id] = snapshot.data.target, snapshot.rules
         for other in _widgets:
             if other is not self and other.comm and other._workspace.id == workspace.id:
                 other.send({"changed": True})
 
 
 def _earlier_drawing(snapshot: Snapshot) -> Multibox | None:
-    """The newest that fits this table, and by preference one made on these very labels."""
-    labels, table, seal = snapshot.data.labels, snapshot.data.table, closed_seal(snapshot.rules)
+    """The newest that fits this table, and by preference one made on this very target."""
+    target, table, seal = snapshot.data.target, snapshot.data.table, closed_seal(snapshot.rules)
     fitting = [
-        (np.array_equal(drawn_on.codes, labels.codes), rules)
+        (np.array_equal(_cells(drawn_on), _cells(target)), rules)
         for drawn_on, rules in reversed(_drawings.values())
         if rules.boxes
-        and (drawn_on.name, drawn_on.levels) == (labels.name, labels.levels)
+        and _kind(drawn_on) == _kind(target)
         and all(name in table for name in rules.columns)
         and seal in (None, closed_seal(rules))  # any other drawing may have seen the rows now sealed
     ]
@@ -87,12 +87,24 @@ def _earlier_drawing(snapshot: Snapshot) -> Multibox | None:
     return replace(rules, origin=Provenance(goal=rules.origin.goal))
 
 
+def _kind(target: Categories | Numbers) -> object:
+    return target.name, target.levels if isinstance(target, Categories) else None
+
+
+def _cells(target: Categories | Numbers) -> np.ndarray:
+    return target.codes if isinstance(target, Categories) else target.values
+
+
 def draw(
     data: Any,
     target: Any,
     *,
     rules: Multibox | str | os.PathLike[str] | None = None,
     seal: float | None = None,
+    between: Any = None,
+    count: str | None = None,
+    low: bool | None = None,
+    amount: bool | None = None,
     group: Any = None,
     time: Any = None,
     independent: bool = False,
@@ -108,11 +120,21 @@ def draw(
     data : DataFrame, Arrow table or array
         The rows to draw on.
     target : str or array-like
-        The column of labels, an expression such as "loss > 1000", or the labels themselves.
+        The column of labels, an expression such as "loss > 1000", or the labels themselves. Or a number
+        to average, such as a delay or a loss.
     rules : Multibox or path, optional
         A list to start from, or a rule file to open and to save every edit to.
     seal : float, optional
         A share of the rows to keep unseen until the seal is opened.
+    between : str or array-like, optional
+        Two groups, such as the arms of an experiment. A box's value is then the difference between them.
+    count : str, optional
+        The column that says how many cases each row stands for. `target` is then their total.
+    low : bool, optional
+        Have the search look for where the number is low.
+    amount : bool, optional
+        Whether the target is a number to average, and not classes. By default it is if it looks like a
+        measurement, or if `between`, `count` or `low` is given.
     group, time : str or array-like, optional
         What related rows have in common, and when each row happened. By default, what the rules remember.
     independent : bool
@@ -139,6 +161,9 @@ def draw(
         data,
         target,
         start,
+        as_amount=True if low and amount is None else amount,
+        between=between,
+        count=count,
         group=group,
         time=time,
         independent=independent,
@@ -148,6 +173,8 @@ def draw(
         drop_seal=drop_seal,
     )
     analysis = analysis.with_boxes(analysis.rules.deriving(derive, analysis.visible.table))
+    if low is not None and (quantity := analysis.rules.origin.quantity):
+        analysis = replace(analysis, rules=analysis.rules.with_origin(quantity=replace(quantity, low=low)))
     return StudioWidget(Workspace(analysis, path))
 
 

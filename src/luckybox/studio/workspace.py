@@ -72,7 +72,8 @@ class Workspace:
         self._on_disk, rules = self._read(), analysis.rules
         saved = (rule_file.from_json(self._on_disk, str(path)) if self._on_disk else Multibox()).origin
         if self._on_disk is None and not rules.boxes and rules.default is None:
-            analysis = analysis.with_boxes(replace(rules, default=analysis.visible.outcome.commonest))
+            default = False if rules.origin.quantity else analysis.visible.outcome.commonest
+            analysis = analysis.with_boxes(replace(rules, default=default))
         self._certify(analysis)  # rules that do not fit the table are refused before any file is made
         self._history = History(path)
         self.id = self._history.id
@@ -196,6 +197,7 @@ class Workspace:
         # In version 1 only the history knew which columns were left out.
         never_saved = adopted.left_out.difference(self._history.get("left out", []))
         adopted = replace(adopted, left_out=never_saved.union(origin.left_out), goal=analysis.goal)
+        adopted = replace(adopted, low=bool(origin.quantity and origin.quantity.low))
         if repr(adopted) != repr(draft):
             self._history.record("change from outside", adopted)
         if repr(adopted) != repr(draft) or self._history.get("seal") != _seal_state(analysis.rules):
@@ -204,6 +206,10 @@ class Workspace:
 
     def _certified(self, draft: Draft, analysis: Analysis) -> Snapshot:
         analysis = analysis.with_boxes(draft.rules).with_goal(draft.goal).leaving_out(draft.left_out)
+        if quantity := analysis.rules.origin.quantity:
+            analysis = replace(
+                analysis, rules=analysis.rules.with_origin(quantity=replace(quantity, low=draft.low))
+            )
         certificate = self._certify(analysis)
         rules, data = analysis.remembered(certificate), analysis.visible
         if self._noted is None or self._noted[0] is not data:  # looking for leaks reads every column

@@ -68,7 +68,11 @@ export async function mount(root, line) {
     const slot = (/** @type {HTMLElement} */ stage) => scene && !stage.contains(host) && stage.append(host);
     render(root, layout(session, slot));
     if (scene && scene !== shown) {
-      const classes = state.classes.map(({ name }, label) => ({ name, color: session.color(label) }));
+      const classes = state.classes.map(({ name, color }) => ({
+        name,
+        color,
+        measure: state.amount?.measure,
+      }));
       plot.show(scene, classes, view.window);
       if (!shown && root === document.body) session.focusPlot();
       shown = scene;

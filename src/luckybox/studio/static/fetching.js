@@ -1,5 +1,5 @@
 /**
- * Keeps the scene, the gallery, a box's rows, the SQL and the count of every row in step with the session.
+ * Keeps the scene, the gallery, a box's rows, the SQL, a proposal's comparison and the count of every row in step with the session.
  * @import { Session } from "./session.js"
  */
 
@@ -13,6 +13,7 @@ const KEEPING_PAUSE_MS = 300;
 /** @param {Session} session @returns {() => void} to call after every change */
 export function fetcher(session) {
   const [scene, gallery, boxRows, sql, fullCount, keptView] = Array.from({ length: 6 }, () => new Follower());
+  const comparison = new Follower();
   const { link } = session;
 
   return () => {
@@ -57,6 +58,13 @@ export function fetcher(session) {
       if (!selected || !saved(selected)) return;
       const reply = await link.request({ kind: "box rows", layer: selected });
       if (isNewest()) session.update({ boxRows: "error" in reply ? null : reply.rows });
+    });
+
+    const proposed = !state.amount && session.proposal?.rules;
+    comparison.follow([proposed, proposed && state.revision], async (isNewest) => {
+      if (session.comparison) session.update({ comparison: null });
+      const reply = proposed && (await link.job({ kind: "compare", rules: proposed }));
+      if (reply && isNewest()) session.update({ comparison: reply });
     });
 
     // It is fetched even while it is out of sight, so that it can still be copied if Python goes away.

@@ -85,6 +85,7 @@ function step(session, by) {
 
 /** @param {Session} session */
 function relabel(session) {
+  if (session.state.amount) return;
   session.editLayer("relabel", { label: ((session.layer?.label ?? 0) + 1) % session.state.classes.length });
 }
 
@@ -99,6 +100,7 @@ function nextView(session, by) {
 
 /** @param {Session} session @param {"errors" | "uncovered"} kind */
 function only(session, kind) {
+  if (kind === "errors" && session.state.amount) return;
   session.look({ only: session.view.only === kind ? "all" : kind });
 }
 

@@ -1,7 +1,7 @@
 /**
  * What this page knows and what its user can do. Python owns the rules; this owns the view and the selection.
  * @import { Condition, Level, Scene, Window } from "./plot/types.js"
- * @import { Advice, Box, Edit, Goal, Hello, Layer, Question, RankedView, Rows, State, View } from "./types.js"
+ * @import { Advice, Box, Comparison, Edit, Goal, Hello, Layer, Question, RankedView, Rows, State, View } from "./types.js"
  * @import { Line } from "./link.js"
  */
 
@@ -37,6 +37,8 @@ export class Session {
   /** @type {(Advice & { topic: string, revision: string }) | null} */ advice = null;
   /** Which of the advice's proposals is on show. */
   choice = 0;
+  /** Of that proposal with the present list. @type {Comparison | { error: string } | null} */
+  comparison = null;
   form = { label: 0, size: 10 };
   /** A condition of the selected box that has no value yet, and so is not saved. A new one's place is infinite. @type {{ place: number, condition: Condition } | null} */
   unfinished = null;
@@ -64,6 +66,7 @@ export class Session {
     this.dialects = dialects;
     this.earlier = state.undo || state.redo ? null : earlier;
     this.form.label = state.goal.label ?? state.rarest;
+    if (state.amount) this.form.size = 3;
     this.#onChange = onChange;
     this.link = new StudioLink(line, {
       onState: (next) => this.#receive(next),
@@ -114,7 +117,7 @@ export class Session {
   /** @param {Edit} edit */
   edit(edit) {
     if (this.view.shuffle && ["add", "reshape", "relabel"].includes(edit.action)) {
-      this.say({ text: "These labels are shuffled, so whatever that box caught was luck. It was not kept." });
+      this.say({ text: "The target is shuffled, so whatever that box caught was luck. It was not kept." });
       return Promise.resolve(false);
     }
     this.update({ point: null, placing: edit.action === "relabel" ? null : this.placing });
@@ -223,6 +226,7 @@ export class Session {
 
   /** @param {Question["topic"]} topic @returns {Promise<void>} */
   async ask(topic) {
+    if (topic === "tidy" && this.state.amount) return;
     const searching = { topic, share: /** @type {number | null} */ (null) };
     this.update({ searching, advice: null });
     await this.link.settled();

@@ -9,6 +9,8 @@ export interface State {
   target: string;
   rows: string;
   notes: string[];
+  /** Where the target is a number. The classes are then "lower" and "higher", and each box stands alone. */
+  amount: { measure: "mean" | "difference"; title: string } | null;
   classes: { name: string; share: string; rows: number; color: string }[];
   /** An index into the classes. */
   rarest: number;
@@ -40,8 +42,11 @@ export interface Column {
 /** What the search aims at. `text` also describes a goal that the form cannot set, whose name is "other". */
 export interface Goal {
   name: string;
-  label: number | null;
-  share: number | null;
+  label?: number | null;
+  share?: number | null;
+  value?: string | null;
+  miss?: number | string | null;
+  alert?: number | string | null;
   text: string;
 }
 
@@ -65,11 +70,16 @@ export interface Layer extends Box {
   warning: string | null;
 }
 
-export interface Figures extends Record<"rows" | "precision" | "at_least" | "lift" | "verdict", string> {
-  cost: string;
-  earned: string;
-  /** The bound and the observed precision. */
-  bar: [number, number];
+export interface Figures {
+  rows: string;
+  /** The box's main figure, and the words after it. */
+  figure: [string, string];
+  /** Beside the verdict: how it compares with the other rows. */
+  against: string;
+  verdict: string;
+  bits: string;
+  /** The bound and the observed precision; or else an amount's lower bound, value, upper bound and overall value. All from 0 to 1. */
+  bar: number[];
   /** Null where the counts cannot tell. */
   real: boolean | null;
   conditions: { text: string; real: boolean | null }[];
@@ -96,6 +106,7 @@ export interface View {
   only: "all" | "errors" | "uncovered";
   within: string | null;
   shuffle: number;
+  nearby?: boolean;
 }
 
 export interface Rows {
@@ -122,11 +133,24 @@ export interface Question {
   size: number;
 }
 
+/** How a proposal differs from the present list, row by row. */
+export interface Comparison {
+  judgement: string;
+  reason: string;
+  changes: string[];
+  /** What the bounds are about. */
+  where: string;
+  figures: Record<"title" | "old" | "new" | "change" | "bounds" | "verdict", string>[];
+  notes: string[];
+}
+
 export interface Proposal {
   rules: string;
   boxes: Box[];
   otherwise: string;
   score: Score;
+  /** One for each box. */
+  figures: Figures[];
   at?: [number, number];
 }
 
@@ -139,6 +163,8 @@ export interface RankedView {
 
 export interface Advice {
   text: string;
+  /** What the search could not do, or decided by itself. */
+  remarks?: string[];
   proposals: Proposal[];
   axes?: [string, string];
 }
@@ -167,10 +193,11 @@ interface Calls {
 
 /** Each request that starts long work: what it carries, and its result. */
 export interface Jobs {
-  report: [object, { text: string }];
+  report: [{ dialect: string }, { text: string }];
   "count all": [object, { state: State }];
   views: [{ within: string | null }, { views: RankedView[] }];
   ask: [{ question: Question }, Advice];
+  compare: [{ rules: string }, Comparison];
 }
 
 type JobCalls = {

@@ -13,7 +13,7 @@ const FIRST_STEPS = [
   ["Try another view", "for what is still missed. Then copy the SQL."],
 ];
 const NEXT_STEPS = [
-  ["Click a box", "to see its rows and move its edges, or a dot to see which box decided it."],
+  ["Click a box", "to see its rows and move its edges, or a dot to see that row and its boxes."],
   ["Refine a box", "in a second view to build it on more columns. A dashed box tests columns not on show."],
   ["Scroll to zoom,", "and hold Space to pan. The ? key lists all that the keyboard can do."],
 ];
@@ -45,7 +45,9 @@ export function dock(session) {
 }
 
 /** @param {Session} session @param {number[]} boxes */
-function decision({ state }, [decider, ...overruled]) {
+function decision({ state }, boxes) {
+  if (state.amount) return `This row is in ${named(boxes) || "no box"}.`;
+  const [decider, ...overruled] = boxes;
   const says = (/** @type {number} */ number) => state.layers.find((layer) => layer.number === number)?.says;
   if (!decider) {
     const outcome = state.default.label === null ? "no answer" : `the default, ${state.default.says}`;
@@ -55,15 +57,21 @@ function decision({ state }, [decider, ...overruled]) {
   return `Box ${decider} decided this row: ${says(decider)}.${others && ` It overrules ${others}.`}`;
 }
 
-/** @param {Session} session @param {Rows} rows */
+/** @param {number[]} boxes */
+function named(boxes) {
+  return new Intl.ListFormat("en").format(boxes.map((number) => `box ${number}`));
+}
+
+/** An amount is among the columns, and no box decides it. @param {Session} session @param {Rows} rows */
 function table(session, { columns, rows }) {
-  const heads = [session.state.target, "decided by", ...columns].map((name) => h("th", {}, name));
+  const { amount, target } = session.state;
+  const heads = [...(amount ? [] : [target, "decided by"]), ...columns].map((name) => h("th", {}, name));
   const lines = rows.map(({ label, boxes, cells }) =>
     h(
       "tr",
       {},
-      h("td", {}, classChip(session, label)),
-      h("td", {}, boxes.length ? `box ${boxes[0]}` : "none"),
+      !amount && h("td", {}, classChip(session, label)),
+      !amount && h("td", {}, boxes.length ? `box ${boxes[0]}` : "none"),
       cells.map((cell) => h("td", { class: cell === null ? "missing" : "" }, cell ?? "missing")),
     ),
   );

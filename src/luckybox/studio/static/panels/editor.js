@@ -49,7 +49,10 @@ export function editor(session, layer, place) {
     h(
       ".line",
       { key: "whole" },
-      select("Label", layer.label, labels, (label) => session.editLayer("relabel", { label: Number(label) })),
+      !state.amount &&
+        select("Label", layer.label, labels, (label) =>
+          session.editLayer("relabel", { label: Number(label) }),
+        ),
       h("input.grow", {
         "aria-label": "Name",
         placeholder: "Name it",

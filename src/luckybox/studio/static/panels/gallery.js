@@ -43,13 +43,8 @@ function thumbnail(session, { scene, score, box }, best) {
   const ref = (/** @type {HTMLCanvasElement} */ canvas) => {
     if (painted.get(canvas) === scene) return;
     painted.set(canvas, scene);
-    paint(
-      canvas,
-      decode(scene),
-      scene.layers.map((_, label) => session.color(label)),
-      WIDTH,
-      HEIGHT,
-    );
+    const colors = scene.shades ?? scene.layers.map((_, label) => session.color(label));
+    paint(canvas, decode(scene), colors, WIDTH, HEIGHT);
   };
   return h(
     "button.thumbnail",

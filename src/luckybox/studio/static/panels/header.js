@@ -82,7 +82,7 @@ function themeButton(storage) {
 async function saveReport(session) {
   session.update({ reporting: true });
   await session.link.settled();
-  const reply = await session.link.job({ kind: "report" });
+  const reply = await session.link.job({ kind: "report", dialect: session.dialect });
   session.update({ reporting: false });
   if (!reply) return;
   if ("error" in reply) return session.say({ text: reply.error, bad: true });

@@ -31,16 +31,17 @@ export function layersPanel(session) {
         icon("spark"),
         "Suggest a box",
       ),
-      h(
-        "button",
-        {
-          onclick: () => session.ask("tidy"),
-          disabled: busy || !state.size,
-          title: "Round edges, and drop what does not pay (T)",
-        },
-        icon("tidy"),
-        "Tidy",
-      ),
+      !state.amount &&
+        h(
+          "button",
+          {
+            onclick: () => session.ask("tidy"),
+            disabled: busy || !state.size,
+            title: "Round edges, and drop what does not pay (T)",
+          },
+          icon("tidy"),
+          "Tidy",
+        ),
       state.size > 0 &&
         h(
           "span.muted",
@@ -59,7 +60,7 @@ export function layersPanel(session) {
       { key: "layers" },
       cards.reverse(),
       !layers.length && h("li.none", {}, "No boxes yet. Drag on the plot to draw one."),
-      defaultCard(session),
+      !state.amount && defaultCard(session),
     ),
   ];
 }
@@ -79,7 +80,7 @@ function layerCard(session, layer) {
     "button.summary",
     { "aria-expanded": selected, onclick: pick },
     h("span.number", {}, layer.number ?? "–"),
-    h("span.muted", {}, "says ", h("b", {}, layer.says)),
+    h("span.muted", {}, session.state.amount ? "is " : "says ", h("b", {}, layer.says)),
     h("span.name", {}, layer.name),
   );
   return h(
@@ -112,7 +113,10 @@ function layerCard(session, layer) {
     layer.warning && h("p.doubt", {}, layer.warning),
     layer.figures && figures(layer.figures),
     selected && editor(session, layer, place()),
-    selected && layer.figures && session.state.certificate.priced && bits(layer.figures),
+    selected &&
+      layer.figures &&
+      session.state.certificate.priced &&
+      h("p.bits.muted", {}, layer.figures.bits),
   );
 }
 
@@ -136,26 +140,30 @@ function defaultCard(session) {
 }
 
 /** @param {Figures} figures */
-function figures({ rows, precision, at_least, lift, verdict, real, conditions, bar }) {
-  const meter = h(".meter", { "--bound": bar[0], "--seen": bar[1] });
-  const right = rows === "0" ? "decides no row" : [h("b", {}, precision), ` right, at least ${at_least}`];
+export function figures({ rows, figure, against, verdict, real, conditions, bar }) {
+  const right = [h("b", {}, figure[0]), figure[1]];
   const title =
-    "Whether these rows show that it helps, allowing for all the boxes that could have been drawn";
+    "Whether these rows show that it matters, allowing for all the boxes that could have been drawn";
   const lucky = real && conditions.length > 1 ? conditions.filter((each) => each.real === false) : [];
   return h(
     ".figures",
     {},
-    meter,
+    bar.length > 0 && meter(bar),
     h("p", {}, h("span", {}, right), h("span", {}, h("b", {}, rows), rows === "1" ? " row" : " rows")),
     verdict &&
-      h("p", {}, h("span", { class: real ? "real" : "luck", title }, verdict), h("span", {}, `lift ${lift}`)),
+      h("p", {}, h("span", { class: real ? "real" : "luck", title }, verdict), h("span", {}, against)),
     lucky.length > 0 && h("p.doubt", {}, `Could be luck: ${lucky.map(({ text }) => text).join("; ")}`),
   );
 }
 
-/** @param {Figures} figures */
-function bits({ cost, earned }) {
-  return h("p.bits.muted", {}, `It costs ${cost} bits to write down, and earns ${earned} of evidence.`);
+/** @param {number[]} bar */
+function meter([bound, seen, upper, overall]) {
+  const marks = { "--bound": bound, "--seen": seen, "--upper": upper, "--overall": overall };
+  if (upper === undefined) return h(".meter", marks);
+  return h(".meter.interval", {
+    ...marks,
+    title: "Its value and its bounds. The line marks the whole table's",
+  });
 }
 
 /** Once for each selection, and only the list: a notebook must not jump. @param {Session} session @param {HTMLElement} card */

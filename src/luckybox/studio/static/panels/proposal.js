@@ -1,14 +1,16 @@
 /**
  * What the search proposes, scored beside what the user has.
  * @import { Session } from "../session.js"
- * @import { Advice } from "../types.js"
+ * @import { Advice, Comparison } from "../types.js"
  */
 
 import { h } from "../dom.js";
 import { evenNumbers, numberText } from "../plot/round.js";
 import { classChip, clauses } from "./controls.js";
+import { figures } from "./layers.js";
 
 const TITLES = { "next box": "Suggested box", tidy: "Tidied list", rival: "Yours against the machine's" };
+const TONES = { Better: "good", Worse: "bad", "Could be luck": "luck" };
 const CHART = { left: 44, right: 284, top: 10, bottom: 110 };
 
 /** @type {WeakSet<object>} */
@@ -41,18 +43,21 @@ export function proposalCard(session) {
     .map((box) =>
       h(
         "li",
-        {},
+        { "--color": session.color(box.label) },
         h(
           "button.quiet",
           { title: "Show it", onclick: () => session.reveal(box) },
           classChip(session, box.label, box.says),
           h("span.rule", {}, clauses(box.text)),
         ),
+        state.amount && figures(proposal.figures[proposal.boxes.indexOf(box)]),
       ),
     );
   const scores = proposal.score.map(([name, theirs], i) =>
     h("tr", {}, h("th", {}, name), h("td", {}, state.score[i][1]), h("td", {}, theirs)),
   );
+  const comparison = session.comparison && "figures" in session.comparison ? session.comparison : null;
+  const hasDefault = advice.topic !== "next box" && !state.amount;
   return h(
     ".proposal",
     { key: "proposal", "data-testid": "proposal", ref },
@@ -73,8 +78,10 @@ export function proposalCard(session) {
       advice.text,
       session.dropsLocked && " It would replace a locked box; unlock that to accept it.",
     ),
+    advice.remarks?.map((remark) => h("p.remark", {}, remark)),
     advice.axes && curve(session, advice, advice.axes),
-    h("ul", {}, items, advice.topic !== "next box" && h("li.muted", {}, `Otherwise ${proposal.otherwise}`)),
+    h("ul", {}, items, hasDefault && h("li.muted", {}, `Otherwise ${proposal.otherwise}`)),
+    !state.amount && changes(session.comparison),
     h(
       "table",
       {},
@@ -86,9 +93,37 @@ export function proposalCard(session) {
         h("th", {}, "Yours"),
         h("th", {}, advice.topic === "next box" ? "With it" : "Machine's"),
       ),
+      comparison ? differences(comparison) : null,
       scores,
     ),
+    comparison?.notes.map((note) => h("p.note.muted", {}, note)),
   );
+}
+
+/** The verdict on the two lists, and the rows on which they differ. @param {Session["comparison"]} comparison */
+function changes(comparison) {
+  if (!comparison) return h("p.muted", {}, "Comparing it with yours…");
+  if ("error" in comparison) return h("p.remark", {}, comparison.error);
+  const { judgement, reason } = comparison;
+  return h(
+    ".changes",
+    { "data-testid": "comparison", class: Reflect.get(TONES, judgement) },
+    h("p", {}, h("strong", {}, `${judgement}:`), ` ${reason}`),
+    comparison.changes.map((line) => h("p.muted", {}, line)),
+  );
+}
+
+/** @param {Comparison} comparison */
+function differences({ figures: claims, where }) {
+  return claims.flatMap(({ title, old, new: next, change, bounds, verdict }) => [
+    h("tr", {}, h("th", {}, title), h("td", {}, old), h("td", {}, next)),
+    h(
+      "tr.change",
+      { title: `A change of ${change}` },
+      h("th", { colspan: 2 }, `${bounds} ${where}`),
+      h("td", { class: verdict === "real" ? "real" : "" }, verdict),
+    ),
+  ]);
 }
 
 /** @param {Session} session @param {Advice} advice @param {string[]} names of the two axes */

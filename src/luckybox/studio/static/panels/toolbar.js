@@ -1,7 +1,7 @@
 /**
  * Above the plot: which columns, which rows, and the legend.
  * @import { Session } from "../session.js"
- * @import { View } from "../types.js"
+ * @import { State, View } from "../types.js"
  */
 
 import { h } from "../dom.js";
@@ -18,7 +18,8 @@ const FILTERS = [
 /** @param {Session} session */
 export function toolbar(session) {
   const { x, y, only } = session.view;
-  const filters = FILTERS.map(([kind, name, title]) =>
+  const offered = FILTERS.filter(([kind]) => kind !== "errors" || !session.state.amount);
+  const filters = offered.map(([kind, name, title]) =>
     h("button", { title, "aria-pressed": kind === only, onclick: () => session.look({ only: kind }) }, name),
   );
   return h(
@@ -33,21 +34,50 @@ export function toolbar(session) {
 
 /** @param {Session} session */
 export function legend(session) {
+  const { state, view } = session;
+  const zoomed = String(view.window) !== String(WHOLE);
+  return h(
+    ".legend",
+    {},
+    h("ul", { "data-testid": "legend" }, state.amount ? shadeKey(session, state.amount) : classKey(session)),
+    zoomed && h("button.quiet", { onclick: () => session.look({ window: WHOLE }) }, icon("fit"), "Zoom out"),
+    mode(session),
+  );
+}
+
+/** @param {Session} session @param {NonNullable<State["amount"]>} amount */
+function shadeKey(session, { measure, title }) {
   const { state, view, scene } = session;
+  if (!scene?.shades) return null;
+  const { colors, legend, has_choice } = scene.shades;
+  const choices = [
+    ["", `${state.target} of each row`],
+    ["nearby", `${title} nearby`],
+  ];
+  const choose = (/** @type {string} */ choice) => session.look({ nearby: Boolean(choice) });
+  const help = `Grey is the ${measure} of the whole table`;
+  return [
+    has_choice
+      ? h("li", {}, select("Colour by", view.nearby ? "nearby" : "", choices, choose))
+      : h("li.target.wide", { title: `${title}, among nearby rows` }, `${title} nearby`),
+    h(
+      "li.ramp",
+      { title: help, "--colors": colors.join() },
+      legend.map((text) => h("span", {}, text)),
+    ),
+  ];
+}
+
+/** @param {Session} session */
+function classKey(session) {
+  const { state, scene } = session;
   const entries = [...state.classes.entries()].sort((a, b) => b[1].rows - a[1].rows);
   const filtered = scene?.layers.some(({ rows, total }) => rows !== total);
   const classes = entries.map(([label, { share }]) => {
     const figure = filtered ? `${scene?.layers[label]?.rows.toLocaleString("en-US")} shown` : share;
     return h("li", {}, classChip(session, label), h("span", {}, figure));
   });
-  const zoomed = String(view.window) !== String(WHOLE);
-  return h(
-    ".legend",
-    {},
-    h("ul", { "data-testid": "legend" }, h("li.target", { title: state.target }, state.target), classes),
-    zoomed && h("button.quiet", { onclick: () => session.look({ window: WHOLE }) }, icon("fit"), "Zoom out"),
-    mode(session),
-  );
+  return [h("li.target", { title: state.target }, state.target), ...classes];
 }
 
 /** @param {Session} session */
@@ -69,11 +99,12 @@ function mode(session) {
     return h(".mode", {}, h("span", {}, text), h("button", { onclick: leave }, "Done"));
   }
   const title = "See this view as pure luck would draw it";
+  const name = `Try it on shuffled ${session.state.amount ? "values" : "labels"}`;
   return h(
     "button.quiet",
-    { title, "aria-label": "Try it on shuffled labels", onclick: () => session.shuffle() },
+    { title, "aria-label": name, onclick: () => session.shuffle() },
     icon("shuffle"),
-    h("span.wordy", {}, "Try it on shuffled labels"),
+    h("span.wordy", {}, name),
   );
 }
 

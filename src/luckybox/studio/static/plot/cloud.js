@@ -17,31 +17,25 @@ export class Layer {
     const packed = bytes(spec.grid);
     /** Counts, row by row from the bottom. */
     this.cells = new Float32Array(packed.length);
-    /** The count below and to the left of each corner of the grid. */
-    this.sums = new Float64Array((this.side + 1) ** 2);
-    const { side, cells, sums } = this;
     const counts = spec.counts ?? [];
-    for (let y = 0; y < side; y++) {
-      let run = 0;
-      for (let x = 0; x < side; x++) {
-        cells[y * side + x] = counts[packed[y * side + x]];
-        run += cells[y * side + x];
-        sums[(y + 1) * (side + 1) + x + 1] = sums[y * (side + 1) + x + 1] + run;
-      }
-    }
+    for (let i = 0; i < packed.length; i++) this.cells[i] = counts[packed[i]];
+    this.amounts = new Float32Array(bytes(spec.sums).buffer);
+    this.countsBelow = runningSums(this.cells, this.side);
+    this.amountsBelow = spec.sums ? runningSums(this.amounts, this.side) : this.countsBelow;
   }
 
-  /** @param {Span} across @param {Span} up */
-  count([left, right], [bottom, top]) {
-    const { dots, side, sums } = this;
+  /** The rows in a rectangle, or the sum of their amounts. @param {Span} across @param {Span} up */
+  count([left, right], [bottom, top], ofAmounts = false) {
+    const { dots, side, amounts } = this;
     let count = 0;
     for (let i = 0; i < dots.length; i += 2) {
-      if (dots[i] >= left && dots[i] <= right && dots[i + 1] >= bottom && dots[i + 1] <= top) count++;
+      if (dots[i] >= left && dots[i] <= right && dots[i + 1] >= bottom && dots[i + 1] <= top)
+        count += ofAmounts ? amounts[i / 2] : 1;
     }
     const [x0, x1, y0, y1] = [left, right, bottom, top].map((at) =>
       Math.round(Math.min(1, Math.max(0, at)) * side),
     );
-    const width = side + 1;
+    const [sums, width] = [ofAmounts ? this.amountsBelow : this.countsBelow, side + 1];
     return (
       count + sums[y1 * width + x1] - sums[y0 * width + x1] - sums[y1 * width + x0] + sums[y0 * width + x0]
     );
@@ -65,6 +59,19 @@ export class Layer {
   }
 }
 
+/** The sum below and to the left of each corner of a grid. @param {Float32Array} cells @param {number} side */
+function runningSums(cells, side) {
+  const sums = new Float64Array((side + 1) ** 2);
+  for (let y = 0; y < side; y++) {
+    let run = 0;
+    for (let x = 0; x < side; x++) {
+      run += cells[y * side + x];
+      sums[(y + 1) * (side + 1) + x + 1] = sums[y * (side + 1) + x + 1] + run;
+    }
+  }
+  return sums;
+}
+
 /** @param {Scene} scene */
 export function decode(scene) {
   return scene.layers.map((layer) => new Layer(layer, scene.steps));
@@ -85,7 +92,7 @@ export function commonest(counts, layers) {
   );
 }
 
-function bytes(base64 = "") {
+export function bytes(base64 = "") {
   const text = atob(base64);
   const decoded = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) decoded[i] = text.charCodeAt(i);

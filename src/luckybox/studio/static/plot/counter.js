@@ -45,7 +45,8 @@ export class Counter {
     if (!preview)
       return { ...this.estimate(frame, scene, layers, box), rough: layers.some(({ side }) => side) };
     const [key, drag] = [JSON.stringify(box.conditions), this.#drags];
-    const inSight = !buried && !isPartial(frame, box) && layers.every(({ rows, total }) => rows === total);
+    const isAlone = !buried || Boolean(scene.shades);
+    const inSight = isAlone && !isPartial(frame, box) && layers.every(({ rows, total }) => rows === total);
     this.#follower.follow([drag, key], async (isNewest) => {
       if (inSight) await sleep(REST_MS);
       const answer = drag === this.#drags && isNewest() && (await preview(box));
@@ -59,7 +60,7 @@ export class Counter {
   }
 
   /** From the rows drawn inside a box. @param {Frame} frame @param {Scene} scene @param {Layer[]} layers @param {PlotBox} box @returns {Preview} */
-  estimate(frame, { window, steps }, layers, { id, label, conditions }) {
+  estimate(frame, { window, steps, shades }, layers, { id, label, conditions }) {
     const lengths = window.map(([from, to]) => to - from);
     const blurs = lengths.map((length) => length / steps);
     const rects = pieces(frame, conditions, blurs).map((piece) =>
@@ -67,9 +68,16 @@ export class Counter {
         (span, side) => /** @type {Span} */ (span.map((at) => (at - window[side][0]) / lengths[side])),
       ),
     );
-    const counts = layers.map((layer) =>
-      rects.reduce((sum, [across, up]) => sum + layer.count(across, up), 0),
-    );
+    const sum = (/** @type {Layer} */ layer, ofAmounts = false) =>
+      rects.reduce((total, [across, up]) => total + layer.count(across, up, ofAmounts), 0);
+    const counts = layers.map((layer) => sum(layer));
+    if (shades) {
+      const [last, first = 0] = layers.map((layer, arm) => sum(layer, true) / counts[arm]).reverse();
+      const value = shades.overall + shades.spread * (last - first);
+      const digits = { maximumSignificantDigits: 3 };
+      const text = Number.isFinite(value) ? value.toLocaleString("en-US", digits) : null;
+      return { counts, label: last < first ? 0 : 1, value: text };
+    }
     const labelOf = this.#options.majority ? commonest : enriched;
     return { counts, label: id ? label : labelOf(counts, layers) };
   }

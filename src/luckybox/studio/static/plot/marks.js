@@ -138,11 +138,13 @@ export function countMark(frame, box, style, count) {
 }
 
 /** @param {Count} count @param {ClassStyle | undefined} style */
-function countText({ counts, label, rough }, style) {
+function countText({ counts, label, value, rough }, style) {
   const rows = Math.round(counts.reduce((a, b) => a + b, 0));
-  const share =
-    rows && style ? ` · ${((100 * counts[label]) / rows).toFixed(1)}% ${shorten(style.name, 20)}` : "";
-  return `${rough ? "≈ " : ""}${rows.toLocaleString("en-US")} ${rows === 1 ? "row" : "rows"}${share}`;
+  const text = `${rough ? "≈ " : ""}${rows.toLocaleString("en-US")} ${rows === 1 ? "row" : "rows"}`;
+  if (!rows || !style) return text;
+  if (value === null) return `${text} · all in one arm`;
+  if (value !== undefined) return `${text} · ${style.measure} ${value}`;
+  return `${text} · ${((100 * counts[label]) / rows).toFixed(1)}% ${shorten(style.name, 20)}`;
 }
 
 /** @param {string} text @param {number} length */

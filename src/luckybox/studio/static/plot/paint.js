@@ -1,12 +1,19 @@
 /**
  * Rows on a transparent canvas, in colours that work on light and dark. Rare classes go on top.
  * @import { Layer } from "./cloud.js"
+ * @import { Shades } from "./types.js"
  */
+
+import { bytes } from "./cloud.js";
+
+/** @typedef {{ width: number, height: number }} Size */
+/** @typedef {(x: number, y: number, dot: number) => number[]} Tint the colour at a place, or of a dot */
 
 const PATCH = 10;
 
 /**
- * @param {HTMLCanvasElement} canvas @param {Layer[]} layers @param {string[]} colors
+ * @param {HTMLCanvasElement} canvas @param {Layer[]} layers
+ * @param {string[] | Shades} colors of the classes, or of an amount
  * @param {number} width @param {number} height in CSS pixels
  */
 export function paint(canvas, layers, colors, width, height) {
@@ -15,19 +22,20 @@ export function paint(canvas, layers, colors, width, height) {
   canvas.height = Math.max(1, Math.round(height * ratio));
   const image = new ImageData(canvas.width, canvas.height);
   const pixels = new Float32Array(image.data.length);
-  const tints = colors.map(channels);
-  paintGrids(pixels, canvas, layers, tints);
+  const tints = Array.isArray(colors) ? colors.map(channels) : [];
+  const shade = Array.isArray(colors) ? null : shader(colors);
+  paintGrids(pixels, canvas, layers, tints, shade);
 
   const shown = layers.reduce((sum, layer) => sum + layer.rows, 0);
   const crowds = new Crowds(width, height);
   for (const [i, layer] of [...layers.entries()].sort((a, b) => b[1].rows - a[1].rows)) {
     // The more room each dot has, the larger and more solid it is.
-    const room = Math.sqrt(
-      (width * height) / Math.sqrt(Math.max(1, layer.rows * Math.min(shown, 8 * layer.rows))),
-    );
+    const rows = shade ? shown : layer.rows;
+    const room = Math.sqrt((width * height) / Math.sqrt(Math.max(1, rows * Math.min(shown, 8 * rows))));
     const radius = clamp(0.75 + room / 11, 1, Math.min(3.6, width / 90));
-    const opacity = clamp(0.3 + room / 30 + (layer.rows < shown / 5 ? 0.15 : 0), 0.35, 0.85);
-    paintDots(pixels, canvas, crowds.admit(layer.dots, radius), tints[i], radius * ratio, opacity);
+    const opacity = clamp(0.3 + room / 30 + (shade || rows < shown / 5 ? 0.15 : 0), 0.35, 0.85);
+    const dots = shade ? layer.dots : crowds.admit(layer.dots, radius);
+    paintDots(pixels, canvas, dots, shade ?? (() => tints[i]), radius * ratio, opacity);
   }
   for (let at = 0; at < pixels.length; at += 4) {
     const alpha = pixels[at + 3];
@@ -36,6 +44,14 @@ export function paint(canvas, layers, colors, width, height) {
     image.data[at + 3] = alpha * 255;
   }
   canvas.getContext("2d")?.putImageData(image, 0, 0);
+}
+
+/** @param {Shades} shades @returns {Tint} */
+function shader({ colors, dots, cells }) {
+  const [tints, shades] = [colors.map(channels), bytes(dots ?? cells)];
+  if (cells === undefined) return (_x, _y, dot) => tints[shades[dot]];
+  const side = Math.sqrt(shades.length);
+  return (x, y) => tints[shades[Math.floor(y * side) * side + Math.floor(x * side)]];
 }
 
 /** A class painted on top would hide the others wherever it is dense, and pass for the only one there. */
@@ -70,12 +86,13 @@ class Crowds {
 /**
  * Stamping pixels is many times faster than asking the canvas for 50,000 circles.
  * @param {Float32Array} pixels premultiplied by alpha
- * @param {{ width: number, height: number }} size
- * @param {Float32Array} dots @param {number[]} tint @param {number} radius @param {number} opacity
+ * @param {Size} size
+ * @param {Float32Array} dots @param {Tint} tint @param {number} radius @param {number} opacity
  */
-function paintDots(pixels, { width, height }, dots, [red, green, blue], radius, opacity) {
+function paintDots(pixels, { width, height }, dots, tint, radius, opacity) {
   const reach = radius + 0.5;
   for (let i = 0; i < dots.length; i += 2) {
+    const [red, green, blue] = tint(dots[i], dots[i + 1], i / 2);
     const cx = dots[i] * width - 0.5;
     const cy = (1 - dots[i + 1]) * height - 0.5;
     for (let y = Math.max(0, Math.ceil(cy - reach)); y < Math.min(height, cy + reach); y++) {
@@ -93,10 +110,10 @@ function paintDots(pixels, { width, height }, dots, [red, green, blue], radius, 
 }
 
 /**
- * A cell is the more solid the more rows it holds. Its hue is a mix in which small classes count for more.
- * @param {Float32Array} pixels @param {{ width: number, height: number }} size @param {Layer[]} layers @param {number[][]} tints
+ * A cell is the more solid the more rows it holds. Its hue is its shade, or else a mix in which small classes count for more.
+ * @param {Float32Array} pixels @param {Size} size @param {Layer[]} layers @param {number[][]} tints @param {Tint | null} shade
  */
-function paintGrids(pixels, { width, height }, layers, tints) {
+function paintGrids(pixels, { width, height }, layers, tints, shade) {
   const side = Math.max(...layers.map((layer) => layer.side));
   if (!side) return;
   const cells = new Float32Array(4 * side * side);
@@ -105,7 +122,9 @@ function paintGrids(pixels, { width, height }, layers, tints) {
     const boost = 1 / Math.sqrt(layer.rows);
     for (let cell = 0; cell < layer.cells.length; cell++) {
       const weight = (layer.cells[cell] * boost) ** 2;
-      for (let c = 0; c < 3; c++) cells[4 * cell + c] += tints[i][c] * weight;
+      const tint =
+        shade?.(((cell % side) + 0.5) / side, (Math.floor(cell / side) + 0.5) / side, 0) ?? tints[i];
+      for (let c = 0; c < 3; c++) cells[4 * cell + c] += tint[c] * weight;
       cells[4 * cell + 3] += weight;
       totals[cell] += layer.cells[cell];
     }

@@ -21,6 +21,8 @@ import { paint } from "./paint.js";
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowDown: [1, -1], ArrowUp: [1, 1] };
 
 const MOST_TITLES = 24;
+/** For the margins, where colour must not pass for an amount. */
+const ARM_COLORS = ["#8a8f98", "#8a8f98"];
 
 export class Plot {
   #host;
@@ -110,8 +112,8 @@ export class Plot {
     const axes = [scene.x, scene.y].map(makeAxis);
     const frame = new Frame(clientWidth, clientHeight, axes, window, Boolean(this.#options.anonymous));
     this.#frame = frame;
-    const colors = this.#classes.map((each) => each.color);
-    if (repaint) paint(this.#canvas, this.#layers, colors, frame.width, frame.height);
+    const colors = scene.shades ? ARM_COLORS : this.#classes.map((each) => each.color);
+    if (repaint) paint(this.#canvas, this.#layers, scene.shades ?? colors, frame.width, frame.height);
     const [[left, right], [bottom, top]] = scene.window.map((span, side) =>
       span.map((at) => frame.pixel(side, at)),
     );

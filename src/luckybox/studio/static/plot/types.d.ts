@@ -38,6 +38,21 @@ export interface LayerSpec {
   grid?: string;
   side?: number;
   counts?: number[];
+  /** With an amount: for each dot or cell, its rows' distances from their arm's mean, in spreads. */
+  sums?: string;
+}
+
+/** The colours of an amount, as indices: one for each dot, or else for each cell of a square grid. */
+export interface Shades {
+  colors: string[];
+  dots?: string;
+  cells?: string;
+  /** The values of the first, the middle and the last colour. */
+  legend: string[];
+  overall: number;
+  spread: number;
+  /** Whether either kind can be shown. */
+  has_choice?: boolean;
 }
 
 export interface Scene {
@@ -46,11 +61,14 @@ export interface Scene {
   window: Window;
   steps: number;
   layers: LayerSpec[];
+  shades?: Shades;
 }
 
 export interface ClassStyle {
   name: string;
   color: string;
+  /** With an amount: "mean" or "difference". The two styles are then for lower and for higher. */
+  measure?: string;
 }
 
 export interface PlotBox {
@@ -70,6 +88,8 @@ export interface PlotBox {
 export interface Preview {
   label: number;
   counts: number[];
+  /** With an amount: the mean or the difference inside it, if it has one. */
+  value?: string | null;
 }
 
 export interface PlotOptions {
