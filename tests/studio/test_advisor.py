@@ -150,12 +150,54 @@ def test_the_goal_and_the_columns_left_out_are_remembered_shown_and_used(data, p
 
 
 def test_a_goal_that_the_form_cannot_set_is_kept(data, path):
-    goal = search.Catch("bad", 0.05, value="size")
+    goal = search.Accuracy({"bad": 5})
     Analysis.begin(data).with_goal(goal).rules.save(path)
     client = Client.of(data, path)
     assert (client.state["goal"]["name"], client.state["goal"]["text"]) == ("other", str(goal))
     client.edit("accept", rules=client.advice("next box")["proposals"][0]["rules"])
     assert Analysis.begin(data, Multibox.load(path)).goal == goal
+
+
+@pytest.mark.parametrize(
+    ("form", "goal", "leads_with"),
+    [
+        ({"name": "precision", "share": 0.9}, search.Precision("bad", 0.9), "flagged"),
+        ({"name": "catch", "share": 0.1, "value": "size"}, search.Catch("bad", 0.1, "size"), "flagged"),
+        (
+            {"name": "costs", "miss": "0.5 * size", "alert": 20},
+            search.Costs("bad", "0.5 * size", 20),
+            "net gain",
+        ),
+    ],
+)
+def test_the_form_sets_goals_in_whose_terms_the_certificate_leads(client, form, goal, leads_with):
+    client.edit("set goal", label=0, **form)
+    client.edit("accept", rules=client.advice("list", size=4)["proposals"][0]["rules"])
+    assert client.state["goal"].items() >= (form | {"text": str(goal)}).items()
+    names = [each["name"] for each in client.state["certificate"]["headline"]]
+    assert names[0] == leads_with
+    assert ("of value" in names) == ("value" in form)
+    assert "error" in client.edit("set goal", name="costs", miss="no_such_column")
+
+
+def test_a_proposal_says_that_locked_boxes_break_the_budget(client):
+    client.edit("paste", sql="a > 7")
+    client.edit("lock", layer=client.state["layers"][0]["id"])
+    client.edit("set goal", name="catch", label=0, share=0.05)
+    [remark] = client.advice("list")["remarks"]
+    assert "breaks the budget" in remark
+    assert remark in client.advice("next box")["text"]
+
+
+def test_a_proposal_is_compared_with_the_list_as_it_is_now(client, frame):
+    rules = client.advice("list", size=4)["proposals"][0]["rules"]
+    client.edit("paste", sql="a > 7")
+    changed = (rule_file.from_json(rules).classify(frame) == "bad") != (frame.a > 7)
+    comparison = client.job("compare", rules=rules)
+    assert comparison["judgement"] == "Better"
+    assert f"changes on {changed.sum():,} of" in comparison["changes"][0]
+    client.edit("accept", rules=rules)
+    assert client.job("compare", rules=rules)["judgement"] == "No change"
 
 
 def test_the_rival_is_no_larger_and_tidy_is_smaller(client):
@@ -173,7 +215,7 @@ def test_a_curve_runs_from_left_to_right(client, topic):
 
 def test_drawing_does_not_wait_for_a_search(client, monkeypatch):
     started, release = threading.Event(), threading.Event()
-    monkeypatch.setattr(search, "fit", lambda *_, **__: (started.set(), release.wait(), Multibox())[-1])
+    monkeypatch.setattr(Analysis, "fit", lambda self, **_: (started.set(), release.wait(), self)[-1])
     request = {"job": "slow", "question": {"topic": "list"}}
     while not started.is_set():
         assert "progress" in client.ask("ask", **request)

@@ -75,7 +75,7 @@ def test_reordering_changes_which_box_wins(client, path):
     assert client.state["layers"][0]["figures"]["rows"] == "0"
     client.edit("reorder", layer="1", place=1)
     assert texts(path)[-1] == "bad if a > 7 and b > 6"
-    assert client.state["layers"][1]["figures"]["precision"] == "100%"
+    assert client.state["layers"][1]["figures"]["figure"][1] == "100%"
 
 
 @pytest.mark.parametrize(

@@ -130,14 +130,14 @@ def _shaded(
 ) -> tuple[list[Dots], str]:
     """Some of these rows by shade, and what the shades stand for."""
     if shading.n_arms == 1 and shading.data.n_rows <= MOST_DOTS:
-        ramp, key = Ramp.spanning(shading.deviations), f"Colour: each row's {shading.name}."
+        ramp, key = Ramp.spanning(shading.deviations), f"Colour is each row's {shading.name}."
         shades = ramp.shades(shading.deviations[rows])
     else:
         across, up = ((places * SIDE).astype(int).clip(0, SIDE - 1) for places in (x, y))
         field, ramp = shading.nearby(up * SIDE + across, rows, (anchors(axes[0]), anchors(axes[1])))
         shades, key = (
             field[up * SIDE + across],
-            f"Colour, from the rows nearby: {title(shading.name, shading.data.labels.levels)}.",
+            f"Colour is the local {title(shading.name, shading.data.labels)}.",
         )
     low, overall, high = shading.legend(ramp)
     middle, is_drawn = len(SHADES) // 2, random.random(len(rows)) * len(rows) < _MOST_DOTS

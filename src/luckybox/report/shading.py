@@ -3,7 +3,6 @@
 One row shows no difference, and a crowd hides its rows' values, so those take the mean of the rows nearby.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from luckybox.report.axis import Axis, Floats
-from luckybox.table import Categories, Dataset, Level
+from luckybox.table import Categories, Dataset
 from luckybox.table.columns import Rows
 from luckybox.words import amount
 
@@ -123,9 +122,13 @@ class Shading:
             return sums / np.bincount(arms, weights, self.n_arms)
 
 
-def title(name: str, arms: Sequence[Level]) -> str:
+def title(name: str, arms: Categories) -> str:
     """What the value of a box is."""
-    return f"mean {name}" if len(arms) == 1 else f"{name}, {arms[1]} minus {arms[0]}"
+    if len(arms.levels) == 1:
+        return f"mean of {name}"
+    first, second = arms.levels
+    column = "" if isinstance(first, str) else f"{arms.name} "
+    return f"difference in {name} ({column}{second} minus {first})"
 
 
 def direction(value: float | None, overall: float | None) -> int:

@@ -50,7 +50,7 @@ def advise(snapshot: Snapshot, question: Question, progress: Progress) -> Json:
         text, proposed = _propose(snapshot, question, progress)
     if proposed is None:
         return {"text": text, "proposals": []}
-    return {"text": text, "remarks": proposed.remarks, "proposals": [_proposal(proposed)]}
+    return {"text": text, "remarks": _remarks(proposed), "proposals": [_proposal(proposed)]}
 
 
 def against_present(snapshot: Snapshot, rules: str, _: Progress) -> Json:
@@ -110,7 +110,7 @@ def _propose(snapshot: Snapshot, question: Question, progress: Progress) -> tupl
     if question.topic == "next box":
         longer, found = analysis.suggest(n_jobs=_THREADS, progress=progress)
         if found is None:
-            return f"No further box helps. The goal is {longer.choose_goal()[0]}.", None
+            return " ".join(["No further box helps.", *longer.remarks]), None
         return f"{found.text} The goal is {longer.goal}.", longer
     size, keep = question.size, bool(locked)
     if question.topic == "rival":  # it starts from nothing
@@ -162,6 +162,11 @@ def _curve(analysis: Analysis, question: Question, progress: Progress) -> Json:
         places = [(point.recall, point.precision) for point, _ in curve]
     proposals = [_proposal(each) | {"at": place} for (_, each), place in zip(curve, places, strict=True)]
     return {"text": text if curve else "The search finds no box.", "proposals": proposals, "axes": axes}
+
+
+def _remarks(proposed: Analysis) -> tuple[str, ...]:
+    """A search for classes first remarks on its goal, which the advice names already."""
+    return proposed.remarks if proposed.rules.origin.quantity else proposed.remarks[1:]
 
 
 def _proposal(proposed: Analysis) -> Json:

@@ -27,7 +27,7 @@ def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
         "title": workspace.title,
         "file": workspace.path and workspace.path.name,
         "target": data.target.name,
-        "amount": _amount(data),
+        "amount": _amount(data, certificate),
         "rows": f"a sample of {rows}" if analysis.is_sample else rows,
         "notes": snapshot.notes,
         "classes": _classes(snapshot),
@@ -139,18 +139,17 @@ def _goal(snapshot: Snapshot) -> Json:
         "name": saved["name"] if is_settable else "other",
         "label": snapshot.data.labels.code_of.get(saved["label"]) if "label" in saved else None,
         "share": saved.get(share),
-        "value": saved.get("value"),
-        "miss": saved.get("miss"),
-        "alert": saved.get("alert"),
+        **{key: saved[key] for key in ("value", "miss", "alert") if key in saved},
         "text": str(snapshot.draft.goal or "whatever suits the table"),
     }
 
 
-def _amount(data: Dataset) -> Json | None:
+def _amount(data: Dataset, certificate: Certificate) -> Json | None:
     if data.amount is None:
         return None
     measure = "difference" if data.between else "mean"
-    return {"measure": measure, "title": title(data.amount.name, data.labels.levels)}
+    by_row = not (certificate.unit or certificate.weighted)
+    return {"measure": measure, "title": title(data.amount.name, data.labels), "by_row": by_row}
 
 
 def _classes(snapshot: Snapshot) -> list[Json]:

@@ -119,9 +119,9 @@ def _cards_of_classes(certificate: Certificate) -> list[Json]:
     regions = filter(None, [*certificate.boxes, certificate.default])
     return [
         {
-            "figure": [text["precision"], f" right, at least {text['at_least']}"]
+            "figure": ["", text["precision"], f" right, at least {text['at_least']}"]
             if box.rows
-            else ["", "decides no row"],
+            else ["decides no row"],
             "against": f"lift {text['lift']}",
             "bits": f"It costs {text['cost']} bits to write down, and earns {text['earned']} of evidence.",
             "bar": [box.precision_lower, box.precision or 0],
@@ -140,7 +140,7 @@ def _cards_of_amount(certificate: Certificate) -> list[Json]:
     for index, (box, value) in enumerate(zip(certificate.boxes, values, strict=True)):
         claim, rest = value_claim(certificate, box_scope(index)), box.outside and box.outside.value
         card: Json = {
-            "figure": ["", "an arm has no row in it" if box.rows else "holds no row"],
+            "figure": ["an arm has no row in it" if box.rows else "holds no row"],
             "against": "" if rest is None else f"{figure(rest)} elsewhere",
             "bits": f"It costs {math.ceil(box.bits_cost)} bits to write down.",
             "bar": [],
@@ -148,8 +148,9 @@ def _cards_of_amount(certificate: Certificate) -> list[Json]:
         if value is not None:
             marks = np.array([claim.lower, value, claim.upper, overall])
             card["figure"] = [
+                f"{claim.measure} ",
                 _value(certificate, index),
-                f" {claim.measure}, {bound_text(certificate, index)}",
+                f", {bound_text(certificate, index)}",
             ]
             card["bar"] = (0.5 + (marks - overall) / (2 * reach)).clip(0, 1).tolist()
         found.append(card)

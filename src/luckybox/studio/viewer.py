@@ -25,6 +25,7 @@ from luckybox.words import amount
 _BOX_ROWS = 30
 _MOST_COLUMNS = 60
 _MOST_LEVELS = 500
+_RIVALS = 10
 
 
 def _on_axis(span: Span) -> Span:
@@ -73,11 +74,14 @@ class Viewer:
         """What `edit` would make of a box, found by making it on a draft that is then thrown away."""
         data, shading = self._dealt(shuffle)
         draft = edit.apply(replace(snapshot.draft, derived=None), data)  # `data` has those columns
-        if shading:
+        if shading and shuffle:
             rows = np.flatnonzero(self.inside(draft.layer(layer).box))
-            value = shading.value(rows)
-            figure = None if value is None else amount(value)
-            return {"label": direction(value, shading.overall), "counts": [len(rows)], "value": figure}
+            return _measured(len(rows), shading.value(rows), shading.overall)
+        if shading:  # only the certificate knows whether its mean is over rows, or over groups of them
+            draft = replace(draft, derived=snapshot.draft.derived)
+            certificate = snapshot.analysis.with_boxes(draft.rules).certify_visible()
+            box, whole = certificate.boxes[draft.shown.index(draft.layer(layer))], certificate.overall
+            return _measured(box.rows, box.inside and box.inside.value, whole and whole.value)
         label = data.labels.code_of.get(draft.layer(layer).box.label, -1)
         return {"label": label, "counts": decided(draft, layer, data).tolist()}
 
@@ -91,6 +95,7 @@ class Viewer:
         labels = (self.shading.as_classes if self.shading else self.data).labels.codes[rows]
         offered = [each.take(rows) for each in features]
         ranked = sorted(offered or self.data.table.take(rows), key=lambda column: -_promise(column, labels))
+        ranked[1:] = sorted(ranked[1:_RIVALS], key=lambda column: _echoes(column, ranked[0]))
         names = [*dict.fromkeys([*(boxes[-1].columns if boxes else []), *(each.name for each in ranked)])]
         return Viewport(x=names[0], y=names[1] if len(names) > 1 else None)
 
@@ -174,6 +179,19 @@ class Viewer:
             return data, None
         data = replace(data, amount=data.amount.take(order))
         return data, Shading(data)
+
+
+def _measured(n_rows: float, value: float | None, overall: float | None) -> Json:
+    text = None if value is None else amount(value)
+    return {"label": direction(value, overall), "counts": [n_rows], "value": text}
+
+
+def _echoes(column: Column, other: Column) -> bool:
+    """Whether one nearly follows from the other, so that together they draw only a line."""
+    if not (isinstance(column, Numbers) and isinstance(other, Numbers)):
+        return False
+    ranks = [np.searchsorted(np.sort(each.values), each.values) for each in (column, other)]
+    return all(map(np.ptp, ranks)) and abs(np.corrcoef(ranks)[0, 1]) > 0.8
 
 
 def _promise(column: Column, labels: NDArray[np.int32]) -> float:

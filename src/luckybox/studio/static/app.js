@@ -51,6 +51,7 @@ export async function mount(root, line) {
     onDraw: (conditions, label, byKey) => session.draw(conditions, label, byKey),
     onReshape: (id, conditions) => session.edit(session.dragEdit(id, conditions)),
     preview: ({ id, conditions }) => session.preview(id, conditions),
+    addsUp: () => session.state.amount?.by_row ?? true,
     onSelect: (id) => session.view.within || session.select(id),
     onZoom: (window) => session.look({ window }),
     onPoint: (point, reach) => session.inspect(point, reach),

@@ -10,7 +10,7 @@ export interface State {
   rows: string;
   notes: string[];
   /** Where the target is a number. The classes are then "lower" and "higher", and each box stands alone. */
-  amount: { measure: "mean" | "difference"; title: string } | null;
+  amount: { measure: "mean" | "difference"; title: string; by_row: boolean } | null;
   classes: { name: string; share: string; rows: number; color: string }[];
   /** An index into the classes. */
   rarest: number;
@@ -72,8 +72,8 @@ export interface Layer extends Box {
 
 export interface Figures {
   rows: string;
-  /** The box's main figure, and the words after it. */
-  figure: [string, string];
+  /** Words, the box's main figure if it has one, and more words. */
+  figure: string[];
   /** Beside the verdict: how it compares with the other rows. */
   against: string;
   verdict: string;

@@ -141,7 +141,7 @@ function defaultCard(session) {
 
 /** @param {Figures} figures */
 export function figures({ rows, figure, against, verdict, real, conditions, bar }) {
-  const right = [h("b", {}, figure[0]), figure[1]];
+  const right = [figure[0], h("b", {}, figure[1]), figure[2]];
   const title =
     "Whether these rows show that it matters, allowing for all the boxes that could have been drawn";
   const lucky = real && conditions.length > 1 ? conditions.filter((each) => each.real === false) : [];

@@ -52,14 +52,14 @@ function shadeKey(session, { measure, title }) {
   const { colors, legend, has_choice } = scene.shades;
   const choices = [
     ["", `${state.target} of each row`],
-    ["nearby", `${title} nearby`],
+    ["nearby", `local ${title}`],
   ];
   const choose = (/** @type {string} */ choice) => session.look({ nearby: Boolean(choice) });
-  const help = `Grey is the ${measure} of the whole table`;
+  const help = `Grey is the ${measure} of all the rows`;
   return [
     has_choice
       ? h("li", {}, select("Colour by", view.nearby ? "nearby" : "", choices, choose))
-      : h("li.target.wide", { title: `${title}, among nearby rows` }, `${title} nearby`),
+      : h("li.target.wide", { title: `The ${title}, among nearby rows` }, `local ${title}`),
     h(
       "li.ramp",
       { title: help, "--colors": colors.join() },

@@ -45,7 +45,7 @@ export class Counter {
     if (!preview)
       return { ...this.estimate(frame, scene, layers, box), rough: layers.some(({ side }) => side) };
     const [key, drag] = [JSON.stringify(box.conditions), this.#drags];
-    const isAlone = !buried || Boolean(scene.shades);
+    const isAlone = (!buried || Boolean(scene.shades)) && this.#options.addsUp?.() !== false;
     const inSight = isAlone && !isPartial(frame, box) && layers.every(({ rows, total }) => rows === total);
     this.#follower.follow([drag, key], async (isNewest) => {
       if (inSight) await sleep(REST_MS);

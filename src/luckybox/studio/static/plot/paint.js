@@ -32,7 +32,7 @@ export function paint(canvas, layers, colors, width, height) {
     // The more room each dot has, the larger and more solid it is.
     const rows = shade ? shown : layer.rows;
     const room = Math.sqrt((width * height) / Math.sqrt(Math.max(1, rows * Math.min(shown, 8 * rows))));
-    const radius = clamp(0.75 + room / 11, 1, Math.min(3.6, width / 90));
+    const radius = clamp(0.75 + room / (shade ? 6 : 11), 1, Math.min(3.6, width / 90));
     const opacity = clamp(0.3 + room / 30 + (shade || rows < shown / 5 ? 0.15 : 0), 0.35, 0.85);
     const dots = shade ? layer.dots : crowds.admit(layer.dots, radius);
     paintDots(pixels, canvas, dots, shade ?? (() => tints[i]), radius * ratio, opacity);

@@ -97,6 +97,8 @@ export interface PlotOptions {
   onReshape(id: string, conditions: Condition[]): void;
   /** What releasing the drag would make of this box, whose id is empty if it is new. Without it, the dots are counted. */
   preview?(box: PlotBox): Promise<Preview | null>;
+  /** Whether the rows drawn add up to that preview. They do not where groups or weights count instead. */
+  addsUp?(): boolean;
   onSelect(id: string | null): void;
   /** Without it, the plot does not zoom or pan. */
   onZoom?(window: Window): void;
