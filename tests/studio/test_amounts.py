@@ -19,7 +19,7 @@ CORNER = [{"column": name, "op": ">", "value": 5, "or_missing": False} for name 
 GREY = len(SHADES) // 2
 
 
-def trial(n_rows=6000):
+def trial(n_rows=12_000):
     """`spend` rises with `c` in both arms, and the new arm adds 2 everywhere and 6 more in the corner."""
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.uniform(0, 10, (n_rows, 3)), columns=list("abc"))
@@ -120,7 +120,7 @@ def test_sealed_rows_reach_no_colour_and_are_judged_once():
     table = trial()
     client = client_on(table, seal=0.25, independent=True)
     [layer] = client.ask("scene", view={"x": "a", "y": "c"})["scene"]["layers"]
-    assert len(b64decode(layer["sums"])) == 4 * layer["rows"] == pytest.approx(4 * 4500, rel=0.05)
+    assert len(b64decode(layer["sums"])) == 4 * layer["rows"] == pytest.approx(4 * 9000, rel=0.05)
     client.edit("paste", sql="c > 5")
     state = client.edit("open seal")["state"]
     assert state["figure_rows"] == f"the {len(table) - layer['rows']:,} sealed rows"
@@ -135,7 +135,7 @@ def test_a_few_whole_numbers_are_classes_unless_said_otherwise():
     assert client_on(table, low=True).state["goal"]["name"] == "low"
 
 
-@pytest.mark.parametrize(("n_rows", "between"), [(6000, None), (90_000, "arm")])
+@pytest.mark.parametrize(("n_rows", "between"), [(12_000, None), (90_000, "arm")])
 def test_the_page_estimates_a_drag_from_its_dots_or_its_grid(page, n_rows, between):
     table = trial(n_rows)
     analysis = Analysis.of_frame(table, "spend", as_amount=True, between=between, independent=True)
