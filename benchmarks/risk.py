@@ -80,19 +80,26 @@ def skope_rules(X: np.ndarray, y: np.ndarray, size: int, depth: int, precision: 
     return score
 
 
-def thresholds(scores: np.ndarray, y: np.ndarray) -> list[float]:
-    """For each job, the lowest score to alert on."""
-    cuts = np.append(np.unique(scores), np.inf)
-    alerts = scores >= cuts[:, None]
-    within = [cuts[alerts.mean(axis=1) <= budget][0] for budget in BUDGETS]
-    return [*within, cuts[(alerts @ np.where(y, MISS_COST, -1)).argmax()]]
+def peer_alerts(fitted: np.ndarray, y: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+    """For each job, the chance of an alert on rows with these `scores`, given the training rows' `fitted` ones.
+
+    A leaf seldom fits a budget exactly, so the rest is filled at random from the next best.
+    """
+    chances = []
+    for budget in BUDGETS:
+        cut = np.quantile(fitted, 1 - budget, method="higher")
+        part = (budget - np.mean(fitted > cut)) / np.mean(fitted == cut)
+        chances.append(np.where(scores == cut, min(part, 1), scores > cut))
+    cuts = np.append(np.unique(fitted), np.inf)
+    best = cuts[((fitted >= cuts[:, None]) @ np.where(y, MISS_COST, -1)).argmax()]
+    return [*chances, scores >= best]
 
 
 def measure(
     X: pd.DataFrame, y: np.ndarray, size: int, folds: int
 ) -> dict[tuple[str, str], tuple[float, float]]:
     """By family and job: the share caught, or the gain as a share of the most; and the share of alerts."""
-    alerts: dict[tuple[str, str, str], np.ndarray] = defaultdict(lambda: np.zeros(len(y), dtype=np.bool_))
+    alerts: dict[tuple[str, str, str], np.ndarray] = defaultdict(lambda: np.zeros(len(y)))
     goals = [*(search.Catch(1, budget) for budget in BUDGETS), search.Costs(1, MISS_COST)]
     for train, test in StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y):
         for (job, goal), reserve in product(zip(JOBS, goals, strict=True), (0, "auto")):
@@ -102,12 +109,12 @@ def measure(
         given, asked = in_form("numbers", X.iloc[train], X.iloc[test])
         with warnings.catch_warnings(action="ignore"):
             for family, setting, score in peers(given, y[train], size):
-                for job, cut in zip(JOBS, thresholds(score(given), y[train]), strict=True):
-                    alerts[family, job, setting][test] = score(asked) >= cut
+                for job, said in zip(JOBS, peer_alerts(score(given), y[train], score(asked)), strict=True):
+                    alerts[family, job, setting][test] = said
     best: dict[tuple[str, str], tuple[float, float]] = {}
     for (family, job, _), said in alerts.items():
-        false_alerts = (said & (y == 0)).sum() / MISS_COST if job == "net gain" else 0
-        figures = ((said & (y == 1)).sum() - false_alerts) / y.sum(), said.mean()
+        false_alerts = said @ (1 - y) / MISS_COST if job == "net gain" else 0
+        figures = (said @ y - false_alerts) / y.sum(), said.mean()
         best[family, job] = max(best.get((family, job), figures), figures)
     return best
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations, product
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -98,17 +99,37 @@ def test_so_are_left_out_columns_kept_boxes_and_the_point_of_a_curve():
     assert sum(2 ** -described(each).bill.bits for _, each in curve) < 2**-5
 
 
-def test_the_weights_of_the_settings_sum_to_at_most_one():
-    shares = [number / 1000 for number in range(1, 1001)]
-    read, names = screen(as_dataset(*mixed())), list("abcd")
-    goals = [
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_the_weights_of_the_goals_sum_to_at_most_one(is_rare):
+    y = np.where(np.arange(100) < (2 if is_rare else 40), "yes", "no")
+    read, usual = as_dataset(np.arange(100)[:, None], y), Settings(n_columns=4)
+    total = sum(2 ** -replace(usual, goal=goal).bits(read) for goal in [search.Accuracy(), *unusual_goals()])
+    # Without a rare class, a goal has its part of what the usual settings leave.
+    assert (
+        0.77
+        < total
+        <= (0.85 if is_rare else 0.85 + 0.15 * 0.1 / (prod(1 + odds for odds in settings._ODDS.values()) - 1))
+    )
+
+
+def unusual_goals():
+    shares, names = [number / 1000 for number in range(1, 1001)], list("abcdefgh")
+    costs = [*range(1, 101), *names, *(f"{a} * {b}" for a, b in product(names, "25"))]
+    return [
         search.BalancedAccuracy(),
         *(search.LowestError(share) for share in shares),
         *(search.Net(number / 10) for number in range(100)),
         *(search.Accuracy({"yes": yes, "no": no}) for yes, no in product(range(10), repeat=2)),
         *(search.Recall(*each) for each in product(["yes", "no"], shares)),
-        *(search.Catch(*each) for each in product(["yes", "no"], shares, [None, "a", "b", "c"])),
+        *(search.Precision(*each) for each in product(["yes", "no"], shares)),
+        *(search.Catch(*each) for each in product(["yes", "no"], shares, [None, *names])),
+        *(search.Costs(*each) for each in product(["yes", "no"], costs, costs)),
     ]
+
+
+def test_the_weights_of_the_settings_sum_to_at_most_one():
+    shares = [number / 1000 for number in range(1, 1001)]
+    read, names = screen(as_dataset(*mixed())), list("abcd")
     subsets = [chosen for size in range(1, 5) for chosen in combinations(names, size)]
     unusual = {
         "task": ["size curve", "box curve"],
@@ -117,7 +138,7 @@ def test_the_weights_of_the_settings_sum_to_at_most_one():
         "seed": range(1, settings.N_SEEDS),
         "effort": [number / 10 for number in range(1, 1000) if number != 10],
         "cautious": [False],
-        "goal": goals,
+        "goal": unusual_goals(),
         "share": shares,
         "sample": range(2, 2000),
         "seal": shares,

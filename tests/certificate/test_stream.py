@@ -89,6 +89,14 @@ def test_amounts_and_formulas_are_as_in_memory(as_in_memory, roles, value):
     assert found.focus.value == value
 
 
+@pytest.mark.parametrize("roles", [{}, {"group": "shop"}])
+@pytest.mark.parametrize(
+    "goal", [{"value": "cost", "cap": 5.0}, {"miss": "2 * cost", "alert": "x"}, {"miss": 10, "alert": 1}]
+)
+def test_caps_and_costs_are_as_in_memory(as_in_memory, goal, roles):
+    as_in_memory(shops(), RULES.with_origin(goal={"label": "a", **goal}), **roles)
+
+
 @pytest.mark.parametrize(
     ("value", "message"), [("kind", "finite numbers"), ("debt", "finite"), ("no", "'no'")]
 )

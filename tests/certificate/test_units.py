@@ -72,7 +72,7 @@ def test_weights_and_money_are_ratios_of_sums_that_lose_their_largest_row():
             rules, frame[["x", "money"]], frame.y, fresh=True, groups=groups, independent=groups is None
         )
         top, bottom = ((money * rows)[frame.y].groupby(by[frame.y]).sum() for rows in (caught, frame.y))
-        expected = mean_lower(Moments.of(top, bottom), 0, 1, 0.05 * 0.65 / 5, cap=bottom.max(), dropped=1)
+        expected = mean_lower(Moments.of(top, bottom), 0, 1, 0.05 * 0.65 * 4 / 8, cap=bottom.max(), dropped=1)
         claim = certificate.claim("list", "value caught")
         assert (claim.observed, claim.lower) == pytest.approx((top.sum() / bottom.sum(), expected))
         assert certificate.claim("list", "value caught per row").observed == pytest.approx(

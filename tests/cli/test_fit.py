@@ -54,9 +54,9 @@ def test_each_goal_keeps_its_promise(run, claims, options, holds):
     assert holds(Multibox.load("rules.json").classify(claims), claims)
 
 
-def test_kept_boxes_come_first(run):
+def test_kept_boxes_decide_first(run):
     run("fit", "claims.csv", "--target", "status", "--keep", "drawn.sql", "--out", "rules.json")
-    first, *added = Multibox.load("rules.json").boxes
+    *added, first = Multibox.load("rules.json").boxes
     assert (first,) == Multibox.load("drawn.sql").boxes
     assert any("country" in box.columns for box in added)
 

@@ -52,7 +52,20 @@ def test_it_finds_the_most_recall_there_is_at_a_precision(seed):
         right = (answers == 1) @ data.labels.codes
         return np.where(right >= 0.8 * (answers == 1).sum(axis=-1) - 1e-9, right, -1)
 
-    assert hits(exact_fit(data, search.Recall(1, 0.8))) == hits(naive.every_answer(data, [0, 1], [0])).max()
+    assert hits(exact_fit(data, search.Recall(1, 0.8))) == hits(naive.every_answer(data, [1], [0])).max()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_finds_the_fewest_alerts_there_are_at_a_recall(seed):
+    data = naive.small_table(seed)
+
+    def alerts(answers):
+        is_enough = (answers == 1) @ data.labels.codes >= 0.7 * data.labels.codes.sum() - 1e-9
+        return np.where(is_enough, (answers == 1).sum(axis=-1), np.inf)
+
+    assert (
+        alerts(exact_fit(data, search.Precision(1, 0.7))) == alerts(naive.every_answer(data, [1], [0])).min()
+    )
 
 
 @pytest.mark.parametrize("value", [None, "a"])
@@ -64,7 +77,7 @@ def test_it_finds_the_greatest_catch_there_is_within_a_budget(seed, value):
     def catch(answers):
         return np.where((answers == 1).mean(axis=-1) <= 0.2, (answers == 1) @ worth, -1)
 
-    best = catch(naive.every_answer(data, [0, 1], [0])).max()
+    best = catch(naive.every_answer(data, [1], [0])).max()
     assert catch(exact_fit(data, search.Catch(1, 0.2, value))) == best
 
 

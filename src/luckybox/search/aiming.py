@@ -118,7 +118,9 @@ class _Trials:
     def _counts(self, rules: Multibox, data: Dataset) -> Floats:
         counts, code = confusion(rules, data), data.outcome.code(self._goal.label)
         whole = counts[:, code] if isinstance(self._goal, Recall) else counts[code]
-        return np.array([counts[code, code], whole.sum()])
+        # Weights that are shares would make the evidence look thinner than it is.
+        scale = max(1.0, self._data.n_rows / self._data.outcome.totals.sum())
+        return scale * np.array([counts[code, code], whole.sum()])
 
 
 def _surely(trial: _Trial) -> float:
