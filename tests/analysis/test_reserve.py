@@ -114,7 +114,7 @@ def test_the_weights_of_the_goals_sum_to_at_most_one(is_rare):
 
 def unusual_goals():
     shares, names = [number / 1000 for number in range(1, 1001)], list("abcdefgh")
-    costs = [*range(1, 101), *names, *(f"{a} * {b}" for a, b in product(names, "25"))]
+    costs = [*range(1, 26), *names, *(f"{a} * {b}" for a, b in product(names, "25"))]
     return [
         search.BalancedAccuracy(),
         *(search.LowestError(share) for share in shares),

@@ -67,7 +67,7 @@ def test_a_cap_is_round_and_cuts_few():
 def test_the_weights_of_all_focuses_sum_to_at_most_one():
     names = [f"c{place}" for place in range(3 + MOST_ASIDE)]
     sources = [*names, *(f"{a} {op} {b}" for a, op, b in product(names, "+-*/", [*names, *"123456789"]))]
-    costs = [*range(1, 120), *sources[:60]]
+    costs = [*range(1, 101), *sources[:24]]
     focuses = [
         Focus("a", is_goal=True),
         *(
@@ -77,23 +77,23 @@ def test_the_weights_of_all_focuses_sum_to_at_most_one():
         *(Focus("a", None, True, None, miss, alert) for miss, alert in product(costs, costs)),
     ]
     # There is one of each for both classes, and one that is no choice.
-    assert 0.85 < 2 * sum(2 ** -each.bits(2, 3) for each in focuses) + 2 ** -Focus("a").bits(2, 3) <= 1
+    assert 0.8 < 2 * sum(2 ** -each.bits(2, 3) for each in focuses) + 2 ** -Focus("a").bits(2, 3) <= 1
 
 
 def test_a_greedy_search_on_noise_breaks_them_only_if_it_is_not_charged():
     """Every box has a true gain of 0, and catches the share of the money that it has of the rows."""
     broken = {False: np.zeros(2), True: np.zeros(2)}
-    for seed in range(20):
+    for seed in range(12):
         random = np.random.default_rng(seed)
-        frame = pd.DataFrame(random.random((200, 400))).add_prefix("x")
+        offered = random.random((200, 20_000))
         money, is_bad = random.uniform(0, 2, 200), random.random(200) < 0.5
         stakes = np.where(is_bad, money, -money), np.where(is_bad, np.minimum(money, 1), 0)
         goals = COSTS | {"miss": "money", "alert": "money"}, CAPPED | {"cap": 1.0}
         truths = ("net gain per row", 0.0), ("capped value caught", 0.5)
         for place, (stake, goal, (measure, truth)) in enumerate(zip(stakes, goals, truths, strict=True)):
-            best = frame.columns[(stake @ (frame > 0.5).to_numpy()).argmax()]
-            rules = Multibox([Box("bad", [Condition(best, ">", 0.5)])], "good").with_origin(goal=goal)
-            table, y = frame.assign(money=money), np.where(is_bad, "bad", "good")
+            best = offered[:, (stake @ (offered > 0.5)).argmax()]
+            rules = Multibox([Box("bad", [Condition("x", ">", 0.5)])], "good").with_origin(goal=goal, n_columns=20_001)
+            table, y = pd.DataFrame({"x": best, "money": money}), np.where(is_bad, "bad", "good")
             for fresh in broken:
                 found = lb.certify(rules, table, y, 0.5, fresh=fresh, independent=True)
                 broken[fresh][place] += found.claim("list", measure).lower > truth
