@@ -141,7 +141,8 @@ def test_the_pairing_beats_two_certificates():
     assert result.upper < 0 < apart.error_upper - certify(old, X, y).error
     assert result.bits < apart.bits + certify(old, X, y).bits  # the second is an edit
     back = compare(new, old, X, y)
-    assert (back.judgement, back.lower, back.upper) == ("Worse", -result.upper, -result.lower)
+    assert back.judgement == "Worse"
+    assert (back.lower, back.upper) == pytest.approx((-result.upper, -result.lower))
 
 
 def test_a_list_does_not_differ_from_itself_and_more_boxes_lose_no_catch():

@@ -113,3 +113,14 @@ def test_predict_names_the_box_that_fired(run, claims, out):
     reasons = [f"Box 1: {rules.boxes[0].text}", "'=Dutch()" if out.endswith("csv") else "=Dutch()", ""]
     assert scored.reason.fillna("").tolist() == [reasons[box] for box in rules.decide(claims)]
     assert scored.prediction.tolist() == rules.classify(claims).tolist()
+
+
+def test_segments_get_a_report_and_no_comparison(run, page):
+    run("segments", "claims.csv", "--target", "amount", "--top", "2", "--out", "found.json")
+    _, out, _ = run("check", "found.json", "claims.csv", "--report", "page.html")
+    page.set_content(Path("page.html").read_text(encoding="utf-8"))
+    assert page.get_by_test_id("certificate").inner_text().split()[:20] == out.split()[:20]
+    assert "Elsewhere" in page.get_by_test_id("boxes").inner_text()
+    assert page.locator(".picture").count() == len(lb.Multibox.load("found.json").boxes) > 0
+    assert "segments of an amount" in run("compare", "drawn.sql", "found.json", "claims.csv")[2]
+    assert "segments of an amount" in run("check", "found.json", "claims.csv", "--value", "age")[2]

@@ -56,7 +56,7 @@ class Context:
         """With the rows that are sealed and, unless other rules are named, the comparison with kept ones."""
         earlier, focus = self.earlier, certificate.focus
         if earlier is None and not certificate.amount and (kept := kept_rules(analysis.rules)):
-            asked = (focus.label, focus.value) if focus and focus.label in analysis.rules.answers else ()
+            asked = (focus.label, focus.value) if focus and focus.is_goal else ()
             with suppress(
                 InputError
             ):  # they may test a column that has since gone from the rules and the table
@@ -96,6 +96,7 @@ def render_report(
         dialect=context.dialect,
         sql=rules.to_sql(context.dialect) if rules.is_portable else None,
         notes=[*data.notes, *leak_notes(data)] if data else (),
+        assumed=list(wording.assumptions(certificate))[len(certificate.doubts) :],
         wording=wording,
         comparison_wording=comparison_wording,
     )
@@ -107,9 +108,6 @@ def _facts(rules: Multibox, certificate: Certificate, context: Context) -> Itera
     if context.rule_file:
         yield "Rule file", context.rule_file
     yield "Date", context.day.isoformat()
-    if not certificate.amount:
-        goal = str(goal_from_json(rules.origin.goal)) if rules.origin.goal else "none recorded"
-        yield "Goal", goal[0].upper() + goal[1:]
     yield "SQL dialect", context.dialect
     held_back = []
     if certificate.n_unread:
@@ -119,6 +117,9 @@ def _facts(rules: Multibox, certificate: Certificate, context: Context) -> Itera
     if certificate.basis != "seen":
         held_back.append(f"All {certificate.n_rows:,} were {certificate.basis}")
     yield "Rows held back", "; ".join(held_back) or "None"
+    if not certificate.amount:
+        goal = str(goal_from_json(rules.origin.goal)) if rules.origin.goal else "none recorded"
+        yield "Goal", goal[0].upper() + goal[1:]
 
 
 def _headlines(certificate: Certificate) -> Iterator[tuple[str, str, str]]:
