@@ -113,7 +113,10 @@ def footnotes(comparison: "Comparison") -> list[str]:
     sure = f"All the bounds hold together with {confidence(comparison.delta)}"
     if comparison.basis == "seen":
         sure += ", however both lists were chosen"
-    return [*(unread if comparison.n_unread else []), f"{sure}.", *comparison.assumptions]
+    notes = [*(unread if comparison.n_unread else []), f"{sure}."]
+    if comparison.focus and isinstance(comparison.focus.miss, str):
+        notes.append("The bounds on the gain assume that no new miss costs more than the dearest could here.")
+    return [*notes, *comparison.assumptions]
 
 
 def _leads_with_alerts(comparison: "Comparison") -> bool:

@@ -181,10 +181,11 @@ def _segment_rows(certificate: Certificate) -> list[dict[str, str]]:
 
 
 def _recalls(certificate: Certificate) -> Iterator[tuple[str, str]]:
+    """The class that is sought has two claims. It gets the one that the report leads with."""
+    focus = certificate.focus if wording.leads_with_alerts(certificate) else None
     for each in certificate.classes:
-        claim = certificate.claim(class_scope(each.label), "recall")
-        if (focus := certificate.focus) and focus.label == each.label:  # the same figure, bounded twice
-            claim = max(claim, certificate.claim(LIST, "recall"), key=lambda one: one.lower or 0.0)
+        is_sought = focus is not None and focus.label == each.label
+        claim = certificate.claim(LIST if is_sought else class_scope(each.label), "recall")
         yield percent(claim.observed) + _mark(certificate, claim), percent_down(claim.lower or 0.0)
 
 
