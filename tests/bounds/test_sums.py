@@ -120,3 +120,79 @@ def test_a_contrast_is_rarely_found_where_there_is_none():
 def test_wins_follow_the_binomial(wins, trials):
     tail = Fraction(sum(comb(trials, k) for k in range(wins, trials + 1)), 2**trials)
     assert sums.log2_chance_of_wins(wins, trials) == pytest.approx(log2(tail))
+
+
+def two_point_wealth(n, total, squares, best=0.0, dropped=0, stakes=STAKES, capital=CAPITAL):
+    """ln of the wealth on n scores at -1 and one other value, which have these sums."""
+    other = (squares + total) / (total + n)
+    n_ruined = (n * other - total) / (1 + other)
+    logs = [
+        n_ruined * log(1 - w) + (n - n_ruined) * log(1 + w * other) - dropped * log(1 + w * best)
+        for w in stakes
+    ]
+    return logsumexp(logs, b=capital)
+
+
+def twin_lower(a, b, low, high, level, cap, dropped):
+    def excess(rate):
+        z = (a - rate * b) / ((rate - low) * cap)
+        return two_point_wealth(len(z), z.sum(), z @ z, (high - rate) / (rate - low), dropped) + log(level)
+
+    return brentq(excess, low + 1e-6, a.sum() / b.sum(), xtol=1e-12)
+
+
+@pytest.mark.parametrize("dropped", [0, 2])
+def test_every_argument_of_the_bounds_against_the_twin(dropped):
+    random = np.random.default_rng(0)
+    b = random.uniform(0.5, 4, 200)
+    share = random.beta(9, 6, 200)
+    a, level = b * (5 * share - 2), 0.1 / 8
+    whole = Moments.of(np.append(a, 7), np.append(b, 3)) - Moments.of([7], [3])
+    assert mean_lower(whole, -2, 3, 0.1, 3, cap=4, dropped=dropped) == pytest.approx(
+        twin_lower(a, b, -2, 3, level, 4, dropped)
+    )
+    assert mean_upper(whole, -2, 3, 0.1, 3, cap=4, dropped=dropped) == pytest.approx(
+        -twin_lower(-a, b, -3, 2, level, 4, dropped)
+    )
+    least, most = (twin_lower(each, np.ones(200), 0, 1, level / 2, 1, dropped) for each in (share, 1 - share))
+    assert share_lower(Moments.of(share), 0.1, 3, dropped=dropped) == pytest.approx(least)
+    assert share_upper(Moments.of(share), 0.1, 3, dropped=dropped) == pytest.approx(1 - most)
+    assert share_lower(Moments.of([0, 0, 0]), dropped=dropped) == 0
+    fewer = Moments.of([0] * 50 + [1] * (150 - dropped))
+    assert share_lower(Moments.of([0] * 50 + [1] * 150), dropped=dropped) == pytest.approx(share_lower(fewer))
+
+
+@pytest.mark.parametrize("dropped", [0, 2])
+@pytest.mark.parametrize("n_inside", [60, 240])
+def test_a_contrast_against_the_twin(dropped, n_inside):
+    inside = np.arange(300) < n_inside
+    c = np.where(inside, 1 / n_inside, -1 / (300 - n_inside))
+    y = 1.0 + 2 * (np.random.default_rng(0).random(300) < np.where(inside, 0.75, 0.15))
+
+    def scores_at(m):
+        ends = np.outer(c, [1 - m, 3 - m])
+        return Scores(300, c @ (y - m), c**2 @ (y - m) ** 2, ends.min(), ends.max())
+
+    def won(scores, floor, **stakes):
+        return two_point_wealth(
+            300, scores.total / floor, scores.squares / floor**2, scores.most / floor, dropped, **stakes
+        ) / log(2)
+
+    middle = scores_at(y.mean())
+    hoped = won(middle, -middle.least)
+    first, last = (
+        sign * twin_lower(sign * y, np.ones(300), *sorted([sign, 3 * sign]), 2 ** -(hoped + 1), 1, dropped)
+        for sign in (1, -1)
+    )
+    ends = scores_at(first), scores_at(last)
+    worst = middle._replace(squares=max(each.squares for each in ends), most=max(each.most for each in ends))
+    # Whatever the true centre is, its floor on the grid gives at least the wealth that is claimed.
+    floors = {2 ** (np.ceil(8 * log2(-scores_at(m).least)) / 8) for m in np.linspace(first, last, 200)}
+    expected = 1 - min(hoped, *(won(worst, floor) for floor in floors))
+    assert expected < -5
+    assert sums.log2_chance_of_contrast(scores_at, Moments.of(y), 1, 3, dropped) == pytest.approx(expected)
+
+    stake = -middle.least * np.sqrt(2 * 6 * log(2) / 0.02)
+    planned = -won(middle, -middle.least, stakes=[stake], capital=1.0)
+    assert sums.log2_chance_of_planned(middle, 0.02, 6, dropped) == pytest.approx(planned)
+    assert sums.log2_chance_of_planned(middle._replace(least=0.0), 0.02, 6) == 0

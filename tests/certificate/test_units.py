@@ -1,5 +1,7 @@
 """Claims and verdicts where rows hang together, are weighted, or carry money."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +17,15 @@ from luckybox.bounds.sums import (
     share_lower,
     share_upper,
 )
-from luckybox.table import as_table
+from luckybox.certificate.contrasts import Contrast, Side
+from luckybox.certificate.counting import MemoryRows
+from luckybox.certificate.placement import regions
+from luckybox.certificate.tally import Partition
+from luckybox.table import as_dataset, as_table
 from tests.certificate.test_validity import overfit
 
 HIGH = Multibox([Box(True, [Condition("x", ">", 0.5)])], False)
+X0_HIGH = Multibox([Box(True, [Condition("x0", ">", 0.5)])], False)
 
 
 def customers(random, n):
@@ -112,6 +119,36 @@ def test_the_verdict_on_groups_against_a_plain_twin(n_days, rows_a_day, rates):
     certificate = certify(HIGH, frame[["x"]], frame.y, groups=day, fresh=True)
     assert (by_wins < by_bet) == (rows_a_day > 3)
     assert np.log2(certificate.p_luck) == pytest.approx(1 + min(by_bet, by_wins))
+
+
+def days_won(hits_inside, n_days=30, n_inside=100, n_hits=100, **units):
+    """Days of 200 rows. The first five have the hits that chance expects, and the rest `hits_inside`."""
+    inside = np.arange(200) < n_inside
+    days = [[n_inside * n_hits // 200] * 5, [hits_inside] * (n_days - 5)]
+    y = [
+        np.where(inside, np.arange(200) < hits, np.arange(200) - n_inside < n_hits - hits)
+        for hits in np.concatenate(days)
+    ]
+    tally = MemoryRows(as_dataset(np.tile(inside * 1.0, n_days)[:, None], np.concatenate(y))).tally(X0_HIGH)
+    sizes = np.full(n_days, 200)
+    days = Partition("day", np.repeat(np.arange(n_days), 200), np.ones_like(sizes), sizes, **units)
+    classes = np.ones(2, dtype=bool)
+    return Contrast(
+        replace(tally, units=days), [Side(regions([0]), classes, 1), Side(regions([1]), classes, -1)], 1
+    )
+
+
+def test_days_won_count_only_past_their_mean_where_they_are_telling_and_the_bet_agrees():
+    clear = days_won(72)
+    assert clear.log2_p_by_wins_too() == pytest.approx(1 + binom.logsf(24, 30, 0.5) / np.log(2))
+    assert clear.log2_p_by_wins_too(1) == pytest.approx(
+        1 + min(clear.log2_p(1), binom.logsf(23, 30, 0.5) / np.log(2))
+    )
+    assert clear.log2_p() < clear.log2_p(2) <= 0 == clear.reversed().log2_p()
+    assert days_won(72, is_series=True).log2_p_by_wins_too() == clear.log2_p()
+    assert days_won(52, n_days=60).log2_p_by_wins_too() == 0
+    rare = days_won(12, n_days=300, n_hits=12)
+    assert rare.log2_p_by_wins_too() == 1 + rare.log2_p() < -5
 
 
 def test_a_search_among_groups_finds_nothing_real_and_breaks_no_bound():

@@ -93,3 +93,21 @@ def test_a_box_with_no_rows_neither_wins_nor_loses(tmp_path):
     claims = feed(batches, "a", 0.05, tmp_path / "watch.json")[-1].bets
     for claim, expected in zip(claims, claims_wealths(batches, "a"), strict=True):
         assert np.exp(claim.log_wealth).sum() == pytest.approx(sum(expected[-1]))
+
+
+def test_a_group_weighs_one_row_joins_once_and_doubles_the_alarm(tmp_path):
+    """Twelve customers of three rows in the first box, two of them right; and the same customers again."""
+    rules, random = Multibox(BOXES, "a"), np.random.default_rng(0)
+    rules = rules.with_origin(promise=Promise(rules.digest, 0.05, ERROR, PRECISIONS))
+    who = np.repeat(np.arange(12), 3)
+    days = [as_dataset(random.random((36, 1)), list(labels * 12), groups=who) for labels in ("aab", "bbb")]
+    first_day, second_alone = (
+        sum(wealths([(12, 8)], 0.8)[0]),
+        sum(wealths([(0, 0), (12, 0)], 0.8)[1]) * (1 / 6) / (1 / 2 + 1 / 6),
+    )
+    for factor, fallen in (0.999, []), (1.001, [1]):
+        delta, path = 2 * 3 / second_alone * factor, tmp_path / f"{factor}.json"
+        assert np.exp(watch(rules, days[0], path, delta).bets[0].log_wealth).sum() == pytest.approx(first_day)
+        later = watch(rules, days[1], path, delta)
+        assert np.exp(later.bets[0].log_wealth).sum() == pytest.approx(first_day + 1 / 6)
+        assert later.fallen == fallen
