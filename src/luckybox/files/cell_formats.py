@@ -6,7 +6,7 @@ and stops at the first that does not fit, so that no cell is misread for being l
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from unicodedata import normalize
 
@@ -45,6 +45,7 @@ class Form:
     option: str = ""
     """What the user says to choose this form over its rival."""
     zoned: bool = False
+    is_iso: bool = False
 
     @cached_property
     def fits(self) -> Callable[[str], object]:
@@ -123,9 +124,10 @@ def date_forms(dates: str | None) -> list[Form]:
     iso, zone = rf"{_ISO_DAY}[ T]\d\d?:\d\d", r" ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
     with_seconds = r"regexp_replace(trim($cell), '([ T]\d+:\d+) ?([-+ZU])', '\1:00\2')"
     instant = rf"try_cast(regexp_replace({with_seconds}, ' ?(Z|UTC)$| ([-+])', '\2') AS TIMESTAMPTZ)"
+    naive = _guarded("dates", f"{_ISO_DAY}|{iso}({_SECONDS})?", "try_cast(trim($cell) AS TIMESTAMP)")
     forms = [
-        _guarded("dates", f"{_ISO_DAY}|{iso}({_SECONDS})?", "try_cast(trim($cell) AS TIMESTAMP)"),
-        _guarded("dates", f"{iso}({_SECONDS})?{zone}", instant, zoned=True),
+        replace(naive, is_iso=True),
+        replace(_guarded("dates", f"{iso}({_SECONDS})?{zone}", instant), zoned=True, is_iso=True),
         _local_dates(r"\d{4}[-/.]\d\d?[-/.]\d\d?", ["%Y %m %d"]),
         _local_dates(rf"\d\d?[-. ]+{_MONTH}[-., ]+\d{{4}}", ["%d %b %Y", "%d %B %Y"]),
         _local_dates(rf"{_MONTH}[. ]+\d\d?,? \d{{4}}", ["%b %d %Y", "%B %d %Y"]),
@@ -163,10 +165,10 @@ def _local_dates(pattern: str, days: list[str], option: str = "") -> Form:
     return _guarded("dates", f"(?i){pattern}{_CLOCK}", reading, option)
 
 
-def _guarded(kind: Kind, pattern: str, reading: str, option: str = "", zoned: bool = False) -> Form:
+def _guarded(kind: Kind, pattern: str, reading: str, option: str = "") -> Form:
     """DuckDB's casts take more than they should, such as '1 2 3' for a date, so the pattern comes first."""
     guarded = f"CASE WHEN regexp_full_match(trim($cell), {literal(pattern)}) THEN {reading} END"
-    return Form(kind, guarded, pattern, option, zoned)
+    return Form(kind, guarded, pattern, option)
 
 
 def _unless_among(text: str, missing: Collection[str], value: str) -> str:

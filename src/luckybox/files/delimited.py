@@ -3,17 +3,22 @@
 import codecs
 import csv
 import gzip
+import mmap
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+import numpy as np
+
 from luckybox.errors import InputError, unknown
-from luckybox.table.database import file_literal, literal, struct
+from luckybox.table.database import connect, file_literal, literal, struct
 from luckybox.table.frames import check_column_count
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import listing
@@ -21,14 +26,19 @@ from luckybox.table.screening import listing
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+    from luckybox.files.clean import CleanCells
+
 NOT_UTF8 = "it is not UTF-8 text; name its encoding, such as --encoding cp1252 or --encoding utf-16"
 looks_like_number = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*").fullmatch
 
 _DIALECT = """header = false, quote = '"', escape = '"', comment = '', hive_partitioning = false"""
 _HEAD_CHARACTERS = 1 << 21
 _HEAD_ROWS = 40
+_MOST_UNZIPPED = 1 << 29
 _REMEMBERED_NAMES = 8
+_SUMMED_COLUMNS = 6
 _USUAL_SEPARATORS = ",;|\t"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SPACES_ONLY = re.compile(r"\n +\r?\n")
 _spaced_names = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n').match
 _names_a_total = re.compile(r"(?i)\s*((grand |sub ?)?tota(l|ls|le|ux)|sum|summe|gesamt)\s*:?\s*").fullmatch
@@ -44,27 +54,40 @@ class Layout:
     notes: list[str]
     options: ReadOptions
     """Those given, and the remembered ones that suit this file."""
+    path: Path
+    """The file, or its copy in UTF-8."""
+    is_plain: bool
+    """Whether it starts with its header, and has several columns and a usual separator."""
+    whole: str
+    """All of a short file."""
+
+    def clean_cells(self) -> "CleanCells | None":
+        """All rows by the quick pass, if it can read them."""
+        if not self.is_plain or not (text := self.whole.encode() or _bytes_of(self.path)):
+            return None
+        from luckybox.files.clean import CleanCells
+
+        return CleanCells.read(text, self.path, self.separator, len(self.header))
 
 
-def layout(
-    database: "DuckDBPyConnection", path: Path, options: ReadOptions, remembered: ReadOptions, scratch: Path
-) -> Layout:
+def layout(path: Path, options: ReadOptions, remembered: ReadOptions, scratch: Path) -> Layout:
     """How a delimited file is laid out. DuckDB finds the separator and reads the rows, strictly."""
     if not options.encoding and remembered.encoding and _suits(remembered.encoding, path):
         options = replace(options, encoding=remembered.encoding)
     with _open(path, options.encoding) as file:
         head = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
         uneven = isinstance(file.newlines, tuple) or _SPACES_ONLY.search(head)
+        is_short = len(head) < _HEAD_CHARACTERS - 1
     if not head.strip():
         raise InputError(f"The table {path.name} is empty.")
     if "\0" in head[:4]:
         raise InputError(f"Cannot read {path.name}: {NOT_UTF8}.")
-    n_separators = max(map(head.splitlines()[0].count, _USUAL_SEPARATORS))
+    n_separators = max(map(_first_line(head).count, _USUAL_SEPARATORS))
     check_column_count(1 + n_separators)  # before the sniffer chokes on it
     csv.field_size_limit(max(csv.field_size_limit(), _HEAD_CHARACTERS))
     if not options.separator and remembered.separator and _splits_best(remembered.separator, head):
         options = replace(options, separator=remembered.separator)
-    separator = options.separator or _sniff(database, head, scratch / "head.csv")
+    separator = options.separator or _sniff(head, scratch / "head.csv")
     if options.encoding or uneven:  # DuckDB reads only UTF-8, with one kind of line end
         with _open(path, options.encoding) as file:
             rows = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=separator == " ")
@@ -90,7 +113,9 @@ def layout(
     if options.header_row:
         options = replace(options, header_names=[cell for cell in header if cell.strip()][:_REMEMBERED_NAMES])
     n_lines = max(1, head.count("\n"), head.count("\r"))
-    return Layout(header, separator, scan, len(head) / n_lines, notes, options)
+    is_plain = header_row == 1 and len(header) > 1 and separator in _USUAL_SEPARATORS
+    whole = head if is_short and not (options.encoding or uneven) else ""
+    return Layout(header, separator, scan, len(head) / n_lines, notes, options, path, is_plain, whole)
 
 
 def write_rows(rows: Iterable[Sequence[str]], path: Path, separator: str = ",") -> Path:
@@ -129,6 +154,17 @@ def _open(path: Path, encoding: str | None) -> TextIO:
         raise InputError(f"There is no encoding {encoding!r}; try cp1252, latin-1 or utf-16.") from None
 
 
+def _bytes_of(path: Path) -> bytes | mmap.mmap:
+    """Nothing for a zipped file that is damaged or huge: DuckDB names the fault, or spills to disk."""
+    if not _is_gzip(path):
+        with path.open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as zipped:
+        if len(text := zipped.read(_MOST_UNZIPPED)) < _MOST_UNZIPPED:
+            return text
+    return b""
+
+
 def _suits(encoding: str, path: Path) -> bool:
     """Whether to read a later file in a remembered encoding. Other text is hardly ever valid UTF-8."""
     if codecs.lookup(encoding).name.startswith("utf-8"):
@@ -143,8 +179,16 @@ def _suits(encoding: str, path: Path) -> bool:
     return is_utf16
 
 
+def _lines(head: str) -> Iterator[str]:
+    return (line[0] for line in _LINE.finditer(head))
+
+
+def _first_line(head: str) -> str:
+    return next(_lines(head))
+
+
 def _leading_rows(head: str, separator: str, n_above: int = 0) -> list[list[str]]:
-    rows = csv.reader(StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator == " ")
+    rows = csv.reader(_lines(head), delimiter=separator, skipinitialspace=separator == " ")
     return list(islice(rows, max(_HEAD_ROWS, n_above)))
 
 
@@ -175,19 +219,27 @@ def _ends_in_short_line(path: Path) -> bool:
         return not _is_gzip(path) and (not start or b"\n" in file.read(_HEAD_CHARACTERS // 2))
 
 
-def _sniff(database: "DuckDBPyConnection", head: str, scratch: Path) -> str:
+def _sniff(head: str, scratch: Path) -> str:
     if _spaced_names(head):  # R's write.table; the sniffer never tries a space
         return " "
+    in_header = [each for each in _USUAL_SEPARATORS if each in _first_line(head)]
+    if len(in_header) == 1:
+        widths = {len(row) for row in _leading_rows(head, in_header[0]) if row}
+        if len(widths) == 1 < min(widths):
+            return in_header[0]
     # DuckDB's sniffer is slow on wide tables, and a few rows tell it as much as many.
     scratch.write_text("".join(islice(StringIO(head, newline=None), 5 * _HEAD_ROWS)), encoding="utf-8")
     lenient = "all_varchar = true, null_padding = true, ignore_errors = true"
     query = f"SELECT Delimiter FROM sniff_csv({file_literal(scratch)}, {_DIALECT}, {lenient})"
-    separator = database.execute(query).fetchall()[0][0]
+    with connect() as database:
+        separator = database.execute(query).fetchall()[0][0]
     return separator if separator in head else ","  # it names any at all where none gives whole rows
 
 
 def _find_header(rows: list[list[str]]) -> int:
     """The first row that names the most columns. A title names fewer, padded with separators or not."""
+    if all(map(str.strip, rows[0])) and len(rows[0]) == max(map(len, rows)):
+        return 0
     filled = [{(place, cell) for place, cell in enumerate(row) if cell.strip()} for row in rows]
     used = sorted({place for cells in filled for place, _ in cells})
     wide = [index for index, cells in enumerate(filled) if 2 * len(cells) > len(used)]
@@ -254,6 +306,21 @@ def settle_totals(
     return []
 
 
+def may_end_in_totals(cells: "CleanCells") -> bool:
+    """False only where `settle_totals` would find too little evidence to ask."""
+    last = {
+        alias: cell for alias, (cell,) in cells.rows(cells.n_rows - 1, 1).items() if cell and cell.strip()
+    }
+    if not last or any(map(_names_a_total, last.values())):
+        return True
+    n_sums = 0
+    for alias in islice((alias for alias in last if looks_like_number(last[alias])), _SUMMED_COLUMNS):
+        values = cells.numbers(alias)
+        with np.errstate(all="ignore"):
+            n_sums += values is None or bool(abs(np.nansum(values[:-1]) / values[-1] - 1) < 1e-5)
+    return n_sums >= 2
+
+
 def _evidence(cells: dict[str, str]) -> str:
     """SQL on the rows above. A word like Total counts 2, and a sum 1: one column may add up by chance."""
     words = [
@@ -267,7 +334,7 @@ def _evidence(cells: dict[str, str]) -> str:
         for alias, cell in cells.items()
         if looks_like_number(cell)
     ]
-    return " + ".join(["0", *words, *sums[:6]])
+    return " + ".join(["0", *words, *sums[:_SUMMED_COLUMNS]])
 
 
 def _number(cell: str) -> str:

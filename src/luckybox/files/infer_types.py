@@ -14,6 +14,7 @@ from luckybox.files.cell_formats import Form, Tidying
 from luckybox.files.source import Source
 from luckybox.table.arrays import are_clock_times, clock_warning, merge_warning, text_warning
 from luckybox.table.columns import Kind
+from luckybox.table.database import errors
 from luckybox.table.screening import folded, listing
 
 Result = TypeVar("Result")
@@ -27,6 +28,7 @@ _FEW_VALUES = 10
 _has_digit = re.compile(r"\d").search
 _has_leading_zero = re.compile(r"0\d+").fullmatch
 _may_have_thousands_point = re.compile(r"-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})").fullmatch
+_are_plain_lines = re.compile(r"(?:-?+(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+\n)++").fullmatch
 _dressed_number = re.compile(
     r"[-+(]?(?P<before>[$€£¥₹]|[A-Z]{3}(?= ))? ?-?\d+([,. ]\d{3})*([.,]\d+)?[-)]?"
     r"\s?(?P<after>[%$€£]|°?[^\W\d]{1,8}(/\w+)?)?"
@@ -116,13 +118,11 @@ class Settler:
 
     def run(self, query: Callable[[], Result]) -> Result:
         """Run a query built on `sql`. If a late cell does not fit, settle its column anew and try again."""
-        import duckdb
-
         with self.source.explained():
             while True:
                 try:
                     return query()
-                except duckdb.InvalidInputException as error:
+                except errors().InvalidInputException as error:
                     misfit = re.search(rf"{cell_formats.MISFIT}c(\d+):(\w*)", str(error))
                     if not misfit:
                         raise
@@ -167,7 +167,7 @@ class Settler:
             if name in self._forms or name in self._keys:
                 is_text = name in self._keys or self._forms[name].kind == "text"
                 cells = source.head.get(alias, ()) if is_text and not self.tidying(name).verbatim else ()
-                if any(cell and cell.strip() not in ("", cell) for cell in (spelt, *cells)):
+                if any(cell and cell.strip() not in ("", cell) for cell in {spelt, *cells}):
                     padded.append(name)
         return [] if source.is_typed else padded
 
@@ -190,6 +190,8 @@ class Settler:
             self._remarks[name] = (
                 clock_warning(name) if are_clock_times(cells) else text_warning(name, cells) or ""
             )
+        elif wanted in (None, "numbers") and self._is_plainly_numbers(name):
+            return cell_formats.PLAIN
         else:
             chooser = self._chooser(name)
             form = chooser.form()
@@ -200,6 +202,19 @@ class Settler:
                 )
             return form
         return cell_formats.TEXT
+
+    def _is_plainly_numbers(self, name: str) -> bool:
+        """Whether the top of a column leaves `FormChooser` nothing to weigh, which most columns do."""
+        options = self.source.options
+        if name in self._samples or options.decimal or options.dates or options.markers(name).texts:
+            return False
+        cells = list(filter(None, self.source.head[self.source.aliases[name]]))
+        lines = "\n".join([*cells, ""])
+        return (
+            bool(_are_plain_lines(lines))
+            and lines.count("\n") == len(cells)
+            and not ("." in lines and all(map(_may_have_thousands_point, cells)))
+        )
 
     def _chooser(self, name: str) -> "FormChooser":
         cells = self._sample(name).copy()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from luckybox.errors import InputError
 from luckybox.files import cell_formats
-from luckybox.files.fetching import fetch
+from luckybox.files.fetching import Numbered, clean_text, fetch, fetch_clean
 from luckybox.files.infer_types import Need, Settler
 from luckybox.files.matching import require_matches
 from luckybox.files.source import Source
@@ -29,7 +29,7 @@ from luckybox.table.amounts import (
 )
 from luckybox.table.arrays import categories_of, has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
-from luckybox.table.database import literal
+from luckybox.table.database import errors, literal
 from luckybox.table.dataset import Dataset
 from luckybox.table.preparation import apart, assemble
 from luckybox.table.read_options import ReadOptions
@@ -50,6 +50,7 @@ SAMPLE_CELLS = 20_000_000
 _BYTES_A_CELL = 32
 """A cell is held twice while it is read, and the search needs room too."""
 _GLANCE_ROWS = 20_000
+_FEW_CLASSES = 10
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})(\.0*)?").fullmatch
 _DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9]*)?(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?").fullmatch
 _BOOLEANS = {"true": True, "false": False}
@@ -185,6 +186,8 @@ class Reader:
         """Whether the top of the target looks like an amount rather than classes."""
         if not self.target.expression and self.target.name in self.settler.as_text:
             return False
+        if self._n_top_labels() <= _FEW_CLASSES:
+            return False
         cell = f"TRY_CAST({self.label_sql()} AS DOUBLE)"
         query = f"SELECT coalesce({cell}, 'nan') AS cell FROM raw LIMIT {_GLANCE_ROWS}"
         cells = self.run(lambda: self.source.database.execute(query).fetchnumpy()["cell"])
@@ -264,9 +267,18 @@ class Reader:
     def _refuse_many_classes(self) -> None:
         """The top of a long table shows an ID as target, before millions of labels are fetched."""
         if self.source.n_rows > _GLANCE_ROWS:
-            top = f"(FROM raw LIMIT {_GLANCE_ROWS})"
-            n_cells = self.run(lambda: self.source.count(f"(SELECT DISTINCT {self.label_sql()} FROM {top})"))
-            check_class_count(self.label_name, n_cells // 2)  # a class may be spelt in two ways
+            check_class_count(self.label_name, self._n_top_labels() // 2)  # a class may be spelt in two ways
+
+    def _n_top_labels(self) -> int:
+        if self._is_label_a_column and (cells := self.source.clean_top(_GLANCE_ROWS)):
+            return len(clean_text(self.settler, cells, self.target.name).levels)
+        top = f"(FROM raw LIMIT {_GLANCE_ROWS})"
+        query = f"(SELECT DISTINCT {self.label_sql()} AS label FROM {top} WHERE label IS NOT NULL)"
+        return self.run(lambda: self.source.count(query))
+
+    @property
+    def _is_label_a_column(self) -> bool:
+        return not (self.roles.quantity or self.target.expression)
 
     def _rows_at(self, places: NDArray[np.intp]) -> str:
         database = self.source.database
@@ -325,26 +337,40 @@ class Reader:
 
     def run(self, query: Callable[[], Any]) -> Any:
         """`Settler.run`, for a query that also computes the labels."""
-        import duckdb
 
         def blamed() -> Any:
             try:
                 return query()
-            except (duckdb.BinderException, duckdb.ConversionException) as error:
+            except (errors().BinderException, errors().ConversionException) as error:
                 computed = [each for each in (self.target, self._labelling) if each.expression]
                 raise computed[0].failure(error) if computed else error from None
 
         return self.settler.run(blamed)
 
-    def _fetch(self, rows: str) -> tuple[list[Column], Categories, Categories | None]:
-        def keys() -> dict[str, str]:
-            return {"label": self.label_sql()} | (
-                {"member": self.settler.key_sql(self.group)} if self.group else {}
-            )
+    def _keys(self) -> dict[str, str]:
+        member = {"member": self.settler.key_sql(self.group)} if self.group else {}
+        return {"label": self.label_sql()} | member
 
-        columns, numbered = self.run(
-            lambda: fetch(self.settler, [*self.names, *self._amount_columns, *self._aside], keys(), rows)
-        )
+    def _fetch_clean(self, names: Sequence[str]) -> tuple[dict[str, Column], dict[str, Numbered]]:
+        """Whichever of the columns and the `_keys` the quick pass can read."""
+        if (cells := self.source.clean_cells()) is None:
+            return {}, {}
+        named = {"label": self.target.name if self._is_label_a_column else None, "member": self.group}
+        keys = {key: clean_text(self.settler, cells, name) for key, name in named.items() if name}
+        numbered = {key: (each.codes, list(each.levels)) for key, each in keys.items()}
+        return fetch_clean(self.settler, cells, names), numbered
+
+    def _fetch(self, rows: str) -> tuple[list[Column], Categories, Categories | None]:
+        names = [*self.names, *self._amount_columns, *self._aside]
+        found, numbered = self.run(lambda: self._fetch_clean(names)) if rows == "raw" else ({}, {})
+
+        def the_rest() -> tuple[list[Column], dict[str, Numbered]]:
+            keys = {key: value for key, value in self._keys().items() if key not in numbered}
+            return fetch(self.settler, [name for name in names if name not in found], keys, rows)
+
+        other_columns, other_keys = self.run(the_rest)
+        found |= {column.name: column for column in other_columns}
+        columns, numbered = [found[name] for name in names], numbered | other_keys
         codes, cells = numbered["label"]
         counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:].tolist()
         label_of = self.labels(dict(zip(cells, counts, strict=True)))

@@ -13,22 +13,27 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from unicodedata import normalize
 
 from luckybox.errors import InputError
 from luckybox.files import delimited
 from luckybox.files.table_files import JSON, PARQUET, WORKBOOKS, TableFiles, format_of
-from luckybox.table.database import as_relation, connect, file_literal, first_line, literal, struct
+from luckybox.table.database import as_relation, connect, errors, file_literal, first_line, literal, struct
 from luckybox.table.dataset import Dataset
 from luckybox.table.frames import check_column_count
 from luckybox.table.preparation import split_names
 from luckybox.table.read_options import ReadOptions
 from luckybox.table.screening import folded, listing, look_alikes
 from luckybox.table.target import find_column
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from luckybox.files.clean import CleanCells
 
 _UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", ".pkl", ".db", ".sqlite")
 _JOINED = ({".csv"}, {".tsv"})
@@ -51,6 +56,8 @@ class Source:
     `options` are what the user says now, and win. `remembered` are those that some rules were made with.
     Of these, what is about values always applies, and what is about one file's layout applies only where
     this file bears it out. The attribute `options` holds all that is in force.
+
+    A clean text file gets the `quick` pass, and DuckDB opens it only if some query needs that.
     """
 
     header: list[str]
@@ -67,6 +74,7 @@ class Source:
         table: str | os.PathLike[str] | Dataset,
         options: ReadOptions | None = None,
         remembered: ReadOptions | None = None,
+        quick: bool = True,
     ) -> None:
         self.title = "the example" if isinstance(table, Dataset) else str(table)
         self._given, self._remembered = options or ReadOptions(), remembered or ReadOptions()
@@ -74,15 +82,19 @@ class Source:
         self.notes: list[str] = []
         self.is_typed = self.is_loaded = False
         self.separator = self.usual_target = ""
+        self._quick, self._stack = quick, ExitStack()
+        self._layout: delimited.Layout | None = None
+        self._cells: CleanCells | None = None
         with ExitStack() as stack, self.explained():
             self.scratch = Path(stack.enter_context(TemporaryDirectory(prefix="luckybox-")))
-            self.database = stack.enter_context(connect(str(self.scratch / "spill")))
+            stack.push(self._stack)
             if isinstance(table, Dataset):
                 self._open_dataset(table)
             else:
                 self._open_files(TableFiles.named(self.title))
             self.aliases = {name: f"c{place}" for place, name in enumerate(self._names())}
-            self.types = dict(zip(self.aliases, map(str, self.database.sql("FROM raw").types), strict=True))
+            types = map(str, self.database.sql("FROM raw").types) if self.is_typed else repeat("VARCHAR")
+            self.types = dict(zip(self.aliases, types, strict=False))
             if not self.usual_target and "target" in map(str.lower, self.aliases):
                 self.usual_target = "target"
             self._name_columns()
@@ -96,13 +108,37 @@ class Source:
                     each for each in self._given.missing_in if each not in self._remembered.missing_in
                 ],
             )
-            self._stack = stack.pop_all()
+            self._closing = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self._cells = None
+        self._closing.close()
+
+    @cached_property
+    def database(self) -> "DuckDBPyConnection":
+        database = self._stack.enter_context(connect(str(self.scratch / "spill")))
+        database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+        if self._layout and self._cells:
+            database.execute(f"CREATE TABLE raw AS FROM {self._layout.scan}")
+        return database
+
+    @property
+    def progress(self) -> float:
+        """The share done of the query that is running, if any."""
+        return max(0.0, self.database.query_progress() / 100) if "database" in vars(self) else 0.0
+
+    def clean_cells(self) -> "CleanCells | None":
+        """All rows by the quick pass, if it can read them. Those of a large file are not kept."""
+        if self.is_loaded or not (self._quick and self._layout):
+            return self._cells
+        return self._layout.clean_cells()
+
+    def clean_top(self, n_rows: int) -> "CleanCells | None":
+        """The first rows, if the quick pass has read them already."""
+        return self._cells and self._cells.top(n_rows)
 
     @property
     def n_cells(self) -> float:
@@ -129,13 +165,15 @@ class Source:
         if not aliases:
             return {}
         n_rows = min(1_000, max(100, _HEAD_CELLS // len(aliases)))
+        if self._cells:
+            return self._cells.rows(0, n_rows)
         rows = self.database.execute(f"SELECT {', '.join(aliases)} FROM raw LIMIT {n_rows}").fetchall()
         return dict(zip(aliases, zip(*rows, strict=True) if rows else [()] * len(aliases), strict=True))
 
     @cached_property
     def decimal_marks(self) -> set[str]:
         """Those that the top of some column shows beyond doubt."""
-        return {found[1] for found in map(_shows_decimal_mark, self._head_cells()) if found}
+        return {found[1] for found in map(_shows_decimal_mark, set(self._head_cells())) if found}
 
     def count(self, rows: str = "raw") -> int:
         return self.database.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
@@ -177,15 +215,13 @@ class Source:
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn what goes wrong in reading the file into one line with its cause and cure."""
-        import duckdb
-
         try:
             yield
-        except duckdb.OutOfMemoryException:
+        except errors().OutOfMemoryException:
             raise MemoryError from None
         except RuntimeError as error:  # how DuckDB passes on Ctrl+C
             raise (KeyboardInterrupt if "Query interrupted" in str(error) else error) from None
-        except (duckdb.Error, UnicodeError, csv.Error, OSError, EOFError, zlib.error) as error:
+        except (errors().Error, UnicodeError, csv.Error, OSError, EOFError, zlib.error) as error:
             if full := _NO_ROOM.search(str(error)):
                 raise InputError(
                     f"Cannot write: {full[0]}. Nothing was changed; free some space, in the folder of "
@@ -329,15 +365,21 @@ class Source:
         if not path.is_file():  # a pipe can be read only once
             with path.open("rb") as pipe, (path := self.scratch / "piped.csv").open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)
-        layout = delimited.layout(self.database, path, options, remembered, self.scratch)
+        self._layout = layout = delimited.layout(path, options, remembered, self.scratch)
         self.header, self.separator = layout.header, layout.separator
         self.notes += layout.notes
         totals = options.totals or remembered.totals
-        self._load(layout.scan, _text_size(path) / layout.characters_per_row, always=totals == "drop")
-        if self.is_loaded:
-            self.notes += delimited.settle_totals(
-                self.database, len(self.header), options.totals, remembered.totals
-            )
+        n_rows = _text_size(path) / layout.characters_per_row
+        is_small = n_rows * len(self.header) <= _LOADED_CELLS
+        cells = layout.clean_cells() if self._quick and is_small and totals != "drop" else None
+        if cells and cells.n_rows and not delimited.may_end_in_totals(cells):
+            self._cells, self.n_rows, self.is_loaded = cells, cells.n_rows, True
+        else:
+            self._load(layout.scan, n_rows, always=totals == "drop")
+            if self.is_loaded:
+                self.notes += delimited.settle_totals(
+                    self.database, len(self.header), options.totals, remembered.totals
+                )
         return replace(layout.options, totals=totals)
 
     def _load(self, scan: str, n_rows: float, always: bool = False) -> None:

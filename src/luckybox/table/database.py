@@ -2,7 +2,9 @@
 
 import glob
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +29,11 @@ def connect(spill_to: str = "") -> "DuckDBPyConnection":
     )
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def errors() -> ModuleType:
+    """DuckDB, for an `except` clause, which then imports it only once something is raised."""
+    return import_module("duckdb")
 
 
 def literal(text: str) -> str:
