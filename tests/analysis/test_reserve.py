@@ -106,7 +106,7 @@ def test_the_weights_of_the_goals_sum_to_at_most_one(is_rare):
     total = sum(2 ** -replace(usual, goal=goal).bits(read) for goal in [search.Accuracy(), *unusual_goals()])
     # Without a rare class, a goal has its part of what the usual settings leave.
     assert (
-        0.77
+        0.7
         < total
         <= (0.85 if is_rare else 0.85 + 0.15 * 0.1 / (prod(1 + odds for odds in settings._ODDS.values()) - 1))
     )

@@ -9,6 +9,7 @@ import pytest
 
 import luckybox as lb
 from luckybox import Box, Condition, Multibox, search
+from luckybox.analysis import Analysis
 from luckybox.bounds.sums import Moments, mean_lower
 from luckybox.certificate.claims import Focus
 from luckybox.certificate.counts import certify_from_counts
@@ -92,13 +93,23 @@ def test_a_greedy_search_on_noise_breaks_them_only_if_it_is_not_charged():
         truths = ("net gain per row", 0.0), ("capped value caught", 0.5)
         for place, (stake, goal, (measure, truth)) in enumerate(zip(stakes, goals, truths, strict=True)):
             best = offered[:, (stake @ (offered > 0.5)).argmax()]
-            rules = Multibox([Box("bad", [Condition("x", ">", 0.5)])], "good").with_origin(goal=goal, n_columns=20_001)
+            rules = Multibox([Box("bad", [Condition("x", ">", 0.5)])], "good").with_origin(
+                goal=goal, n_columns=20_001
+            )
             table, y = pd.DataFrame({"x": best, "money": money}), np.where(is_bad, "bad", "good")
             for fresh in broken:
                 found = lb.certify(rules, table, y, 0.5, fresh=fresh, independent=True)
                 broken[fresh][place] += found.claim("list", measure).lower > truth
     assert not broken[False].any()
     assert broken[True].min() > 2
+
+
+def test_an_accepted_proposal_keeps_its_cap_and_its_price():
+    goal = search.Catch("bad", 0.4, "money")
+    begun = Analysis.of_frame(*loans()).with_goal(goal)
+    fitted = begun.fit()
+    assert fitted.certify().focus.cap
+    assert begun.with_proposal(fitted.rules).with_goal(goal).certify() == fitted.certify()
 
 
 def test_constant_costs_need_only_counts():

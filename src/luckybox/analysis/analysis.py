@@ -144,7 +144,7 @@ class Analysis:
     def with_proposal(self, proposed: Multibox) -> "Analysis":
         """`with_boxes`, for a list from the search, which brings what it knows of being found."""
         found = newest([*proposed.origin.found, *self.rules.origin.found])
-        return self.with_boxes(proposed)._with_origin(found=found)
+        return self.with_boxes(proposed)._with_origin(found=found).with_goal(self.goal)
 
     def with_rules(self, rules: Multibox) -> "Analysis":
         """Rules with a past of their own, as when another program has changed the rule file."""
@@ -228,10 +228,11 @@ class Analysis:
         return goal_from_json(saved) if saved else None
 
     def with_goal(self, goal: Goal | None) -> "Analysis":
-        saved, record = self.rules.origin.goal or {}, goal and goal_to_json(goal)
-        if record and "cap" in saved and saved == record | {"cap": saved["cap"]}:
-            return self
-        return self._with_origin(goal=record)
+        origin, record = self.rules.origin, goal and goal_to_json(goal)
+        # A search for this same goal may have chosen a cap for its value, which stays with it.
+        earlier = [*(found.goal for found in origin.found), origin.goal]
+        capped = (each for each in earlier if record and each and each == record | {"cap": each.get("cap")})
+        return self._with_origin(goal=next(capped, record))
 
     def choose_goal(self, given: Goal | None = None, rows: Dataset | None = None) -> tuple[Goal, str]:
         """The goal given, or remembered, or else the one that suits the `rows`; and a sentence on which."""

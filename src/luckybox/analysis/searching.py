@@ -155,10 +155,9 @@ class Reading:
     def aimed(self, aimed: Aimed, goal: Goal, kept: Multibox | None) -> "Analysis":
         """`found`, remembering what was kept, and with a remark on any target that cannot be met."""
         result = self.found(aimed.rules, goal)
-        if kept is None or not kept.boxes:
-            kept = None
-        elif kept.is_portable:
-            result = replace(result, rules=result.rules.with_origin(kept=kept.to_sql()))
+        kept = kept if kept is not None and kept.boxes else None
+        sql = kept.to_sql() if kept and kept.is_portable else None
+        result = replace(result, rules=result.rules.with_origin(kept=sql))
         return replace(result, remarks=tuple(_unmet(aimed, goal, kept, self.analysis.visible)))
 
     def found(self, boxes: Multibox, goal: Goal, n_choices: int = 1) -> "Analysis":
@@ -194,7 +193,7 @@ def _unmet(aimed: Aimed, goal: Goal, kept: Multibox | None, data: Dataset) -> It
             )
     if isinstance(goal, Recall | Precision) and aimed.nearest is not None:
         name = "precision" if isinstance(goal, Recall) else "recall"
-        offer = f"The nearest within reach is about {percent(aimed.nearest)}: try --{name} {aimed.nearest}."
+        offer = f"The nearest within reach is about {percent(aimed.nearest)}; ask for that instead."
         yield (
             f"A {name} of {percent(goal.target)} is out of reach: no list held it on rows that it was not "
             f"fitted to. {offer if aimed.nearest else 'None did clearly better than chance.'}"

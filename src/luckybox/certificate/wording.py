@@ -135,8 +135,11 @@ def _alerts(certificate: "Certificate") -> Iterator[str]:
     sure = f" ({confidence(certificate.delta)})"
     if focus.miss is not None:
         miss, alert = (cost if isinstance(cost, str) else f"{cost:,g}" for cost in (focus.miss, focus.alert))
-        costs = f"Where a missed {label!r} costs {miss} and a false alert {alert}, it gains"
-        yield _total(certificate, claim(LIST, "net gain per row"), costs)
+        gain = claim(LIST, "net gain per row")
+        verb = "loses" if (gain.observed or 0) < 0 else "gains"
+        yield _total(
+            certificate, gain, f"Where a missed {label!r} costs {miss} and a false alert {alert}, it {verb}"
+        )
     yield _sentence(
         certificate, claim(LIST, "alerts"), lambda share: f"Alerts for {label!r} on {share} of the rows", sure
     )
@@ -167,7 +170,7 @@ def _total(certificate: "Certificate", per_row: Claim, opening: str) -> str:
         if least >= 0
         else f"it may lose up to {amount(-least, 'up')}"
     )
-    return f"{opening} {amount(seen)}{mark} per {size:,.0f} {rows}; on as many new ones, {bound}."
+    return f"{opening} {amount(abs(seen))}{mark} per {size:,.0f} {rows}; on as many new ones, {bound}."
 
 
 def _performance(certificate: "Certificate") -> Iterator[str]:
