@@ -68,6 +68,8 @@ class Request:
         as_amount = self.as_amount
         if origin.quantity or between is not None or count:
             as_amount = True
+        elif as_amount is None and origin.target:  # rules that were begun on classes stay with them
+            as_amount = False
         weight = origin.weight if self.weight is None else self.weight
         return Request(
             origin.target if self.target is None else self.target,

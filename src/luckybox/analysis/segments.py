@@ -16,6 +16,7 @@ from luckybox.certificate.claims import LIST, box_scope
 from luckybox.errors import InputError
 from luckybox.rules import Box, Multibox
 from luckybox.table import Dataset, Table
+from luckybox.table.amounts import may_be_class_test
 
 if TYPE_CHECKING:
     from luckybox.analysis.searching import Share
@@ -289,7 +290,7 @@ def settings_bits(read: Dataset, low: bool, top: int, max_conditions: int) -> fl
     """The price of the settings that only this search has. Their weights sum to at most 1."""
     assert read.amount is not None
     # Which of two classes counts as 1 may have been settled by all the rows, and that turns the direction.
-    high = 0.5 if np.isin(read.amount.values, (0, 1)).all() else _HIGH
+    high = 0.5 if may_be_class_test(read.amount.name) else _HIGH
     weight = 1 - high if low else high
     for count, usual in ((top, USUAL_TOP), (max_conditions, USUAL_SIZE)):
         weight *= _USUAL if count == usual else (1 - _USUAL) / (count * (count + 1))

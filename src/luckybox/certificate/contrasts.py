@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log2
+from math import log, log2
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from luckybox.bounds.sums import Moments, Scores, log2_chance_of_contrast, log2_chance_of_wins
+from luckybox.bounds.sums import Moments, Scores, log2_chance_of_contrast, log2_chance_of_wins, log_wealth
 from luckybox.certificate.placement import Part
 from luckybox.certificate.tally import Floats, Tally
 from luckybox.table.outcome import COUNT
 
 _LEAST_VARIANCE = 4  # of a unit's count, below which ties would drown its wins
 _PLAUSIBLE = log2(0.05)
+_ROUNDING = 1e-10  # added to a sum of squares, so that a spread errs upwards
 
 
 class Side(NamedTuple):
@@ -37,7 +38,7 @@ class Contrast:
     sides: Sequence[Side]
     label: int | None = None
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, float]:
         target = self.tally.outcome.target
         return (0.0, 1.0) if target is None else self.tally.outcome.limits(target)
@@ -112,8 +113,43 @@ class Contrast:
         wins = int(units.repeats[telling & (hits > np.ceil(expected))].sum())
         return 1 + min(by_bet, log2_chance_of_wins(max(0, wins - dropped), int(units.repeats[telling].sum())))
 
+    def log2_p_within_units(self, dropped: int = 0) -> float:
+        """For an amount on two sides: of "inside each unit, the values are in random order".
+
+        One far-out row makes the limits on a unit's score too wide to bet within. But a unit's correlation of
+        value with side lies in [-1, 1], and has mean 0 over the orders. That ignores how large the differences
+        are, so the scores must pass too, by a test that holds if their signs are as likely either way.
+        """
+        units, target, means = self.tally.units, self.tally.outcome.target, self.means
+        assert units is not None
+        assert target is not None
+        (rows, values), sign = self.sums, self.sides[0].sign
+        split = rows.all(axis=0)
+        if means is None or not split.any():
+            return 0.0
+        squares = sum(self._sum(side, side.classes, (target, target)) for side in self.sides)
+        (inside, outside), totals = rows[:, split], values[:, split].sum(axis=0)
+        n_rows, repeats = inside + outside, units.repeats[split]
+        spread = np.asarray(squares)[split] * (1 + _ROUNDING) - totals**2 / n_rows
+        excess = sign * (values[0, split] - inside * totals / n_rows)
+        correlations = excess / np.sqrt(np.maximum(inside * outside / n_rows * spread, 1e-300))
+        won = log_wealth(repeats.sum(), repeats @ correlations, repeats @ correlations**2, 1.0, dropped)
+        scores = self.scores(float(means.mean()))
+        if scores.total <= 0:
+            return 0.0
+        return min(0.0, -min(won, scores.total**2 / scores.squares / 2) / log(2))
+
+    def upwards(self) -> "Contrast":
+        """Itself, or reversed if it is below 0 on these rows."""
+        means = self.means
+        return (
+            self.reversed() if means is not None and means @ [side.sign for side in self.sides] < 0 else self
+        )
+
     def reversed(self) -> "Contrast":
-        return replace(self, sides=[side._replace(sign=-side.sign) for side in self.sides])
+        other = replace(self, sides=[side._replace(sign=-side.sign) for side in self.sides])
+        vars(other).update(sums=self.sums, shares=self.shares)  # they have no sign
+        return other
 
     @cached_property
     def _moments(self) -> list[Moments]:

@@ -77,12 +77,17 @@ def _log2_p(evidence: Evidence, box: int, others: Part, extra_bits: float, delta
     contrast = _contrast(evidence.tally, box, others)
     bits = extra_bits + _verdict_bits(evidence, box)
     dropped = _EXTREMES + int(np.count_nonzero(evidence.bill.box_anchors[box]))
-    if evidence.read is not None:
-        return bits + _as_planned(
-            contrast, _contrast(evidence.read, box, others), bits - log2(delta), dropped
-        )
-    # Either direction may have been chosen after looking.
-    return bits + 1 + min(contrast.log2_p(dropped), contrast.reversed().log2_p(dropped))
+    has_two_tests = evidence.tally.units is not None and len(contrast.sides) == 2
+    if has_two_tests:
+        bits += 1
+    if evidence.read is None:  # either direction may have been chosen after looking
+        bits, directed = bits + 1, contrast.upwards()
+        log2_p = directed.log2_p(dropped)
+    else:
+        on_read = _contrast(evidence.read, box, others)
+        directed = contrast if on_read.upwards() is on_read else contrast.reversed()
+        log2_p = _as_planned(directed, on_read, bits - log2(delta), dropped)
+    return bits + (min(log2_p, directed.log2_p_within_units(dropped)) if has_two_tests else log2_p)
 
 
 def _verdict_bits(evidence: Evidence, box: int) -> float:
@@ -96,12 +101,10 @@ def _verdict_bits(evidence: Evidence, box: int) -> float:
 
 
 def _as_planned(contrast: Contrast, on_read: Contrast, needed_bits: float, dropped: int) -> float:
-    """The rows that the search read are no evidence, so they may set the direction, centres and stake."""
+    """The rows that the search read are no evidence, so they may set the centres and the stake."""
     means = on_read.means
     if means is None or contrast.means is None:
         return 0.0
-    if on_read.scores(0.0).total < 0:
-        contrast = contrast.reversed()
     # The centres must cancel: one for a mean, and one for the two arms of each side.
     centres: NDArray[np.float64] = means.reshape(-1, 2).mean(axis=1).repeat(2)
     expected, scores = on_read.scores(centres), contrast.scores(centres)

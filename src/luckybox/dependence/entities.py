@@ -19,12 +19,13 @@ from luckybox.dependence.survey import (
     twins,
 )
 from luckybox.dependence.units import Doubt, Units
-from luckybox.table import Categories, Column, Dates, Level, as_labels
+from luckybox.table import Categories, Column, Dates, Level, Numbers, as_labels
 from luckybox.table.screening import ID_NAME
 from luckybox.table.shuffle import first_rows
 
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|\d+(\.\d+){3}")  # of e-mail or the internet
 _DEVIATIONS = 3
+_IN_STEP = 0.95
 _MOST_PAIRS = 1024
 _FEWEST_VALUES, _SEVERAL_VALUES, _MANY_VALUES = 2.5, 10, 50
 
@@ -125,12 +126,29 @@ class Entities:
                 least = 0.3 if each.n_values >= _MANY_VALUES else 0.9
                 marks_most = each.typical_likeness >= 0.1
                 may_be_behind = marks_most or any(each.likeness.get(name, 0) >= least for name in tested)
+            if not each.is_id and any(self._is_banding(each.name, name) for name in tested):
+                continue
             # A value that is alone is compared with nothing, and a pile at 0 is no entity.
             is_even = np.median(coded.sizes[coded.codes]) > max(1, len(coded.codes) / each.n_values / 4)
             if may_be_behind and is_even and _rests_on(coded.codes, inside, self._survey.labels.codes):
                 text = f"one box only tells some values of {each.name!r} from others"
                 return _doubt(each.name, text, is_sure=each.name not in tested)
         return None
+
+    def _is_banding(self, name: str, tested: str) -> bool:
+        """Whether `name` is text, such as a grade, whose sorted values follow the number `tested`."""
+        survey = self._survey
+        bands = survey[name].column
+        if not isinstance(bands, Categories) or tested not in survey.whole.table:
+            return False
+        number = survey.whole.table[tested].take(survey.rows)
+        if type(number) is not Numbers:
+            return False
+        held = ~bands.missing() & np.isfinite(number.values)
+        codes, values = bands.codes[held], number.values[held]
+        if not (len(codes) and np.ptp(codes) and np.ptp(values)):
+            return False
+        return bool(abs(np.corrcoef(codes, np.searchsorted(np.sort(values), values))[0, 1]) > _IN_STEP)
 
     @cached_property
     def _suspects(self) -> list[_Suspect]:
@@ -249,4 +267,8 @@ def _rests_on(ids: Indices, inside: NDArray[np.bool_], labels: Indices) -> bool:
     rates = (np.bincount(ids, right) / sizes)[ids]
     within, variance = apart @ right, apart**2 @ (rates * (1 - rates))
     stands_out = overall**2 > 25 * len(ids) * inside.var() * right.var()
+    # Few IDs may have rows on both sides. If those show as great a gap as the table does, it is the box's own.
+    is_as_wide = within * len(ids) * inside.var() >= overall * (apart @ apart) / 2
+    if is_as_wide and within > _DEVIATIONS * np.sqrt(variance) + 1e-9:
+        return False
     return bool(stands_out and within < overall / 2 and within <= 4 * np.sqrt(variance) + 1e-9)

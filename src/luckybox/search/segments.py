@@ -4,9 +4,9 @@ A box scores its excess over the whole table, in standard errors. That is no sum
 serve: a beam grows boxes on histograms, and then each test of the best few is chosen again given the others.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from math import isqrt, log
 from numbers import Integral
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from luckybox.goals import Accuracy, Floats
 from luckybox.rules import Box, Condition, Multibox
 from luckybox.rules.condition import Op
 from luckybox.search.binning import MISSING, Binnings, Bins, LevelBinning, bin_sample, cuts_by_name
-from luckybox.search.jit import Progress, count_threads, kernel
+from luckybox.search.jit import Progress, count_threads, inner, kernel
 from luckybox.search.polishing import Polisher, edge_prices
 from luckybox.search.sampling import Indices, SearchSample, draw_sample
 from luckybox.table import Categories, Dataset, Table
@@ -31,13 +31,20 @@ MOST_SEGMENTS = 50
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_FOR_ARMS, _SAMPLE_CELLS = 1 << 15, 1 << 17, 1 << 22
 _CUTS, _REACH = 63, 2
-_BEAM, _REFINED = 6, 3
-_FEWEST_ROWS = 10
+_BEAM, _REFINED, _FEW_CELLS = 6, 3, 1 << 17
+_FEWEST_ROWS = (10, 30)  # for a mean, and in each of two arms
 _SAME = 0.5  # of the rows in either of two boxes, the share in both from which they are nearly the same
 
 # In squared standard errors. A condition must also add a share of the score, or a large table buys clutter.
-_CHARGE, _LEAST_GAIN = 5.0, 0.02
+_CHARGE, _EVENNESS, _LEAST_GAIN = 2.0, 4.0, 0.02
 _ROWS, _WEIGHT, _TOTAL = range(3)  # the sums kept for each arm
+_FIRST, _REST, _ABSENT, _PRESENT, _N_KINDS = (
+    0,
+    1,
+    4,
+    5,
+    6,
+)  # kinds of test; 2 and 3 are 0 and 1 for several levels
 
 
 class _Test(NamedTuple):
@@ -48,6 +55,13 @@ class _Test(NamedTuple):
 
 
 Plan = frozenset[_Test]
+
+
+class _Scale(NamedTuple):
+    spread: float
+    shared_variance: float
+    """Of the whole table's difference, of which a box's is a part. It is 0 for a mean."""
+    fewest_rows: int
 
 
 def find_segments(
@@ -172,21 +186,17 @@ class _Amounts:
         """`[arm, sum]`"""
         arms, weights = self.arms[inside], self.weights[inside]
         terms = (None, weights, weights * self.values[inside])
-        return np.array([np.bincount(arms, term, self.n_arms) for term in terms], dtype=np.float64).T
+        return np.array([np.bincount(arms, term, self.n_arms) for term in terms], dtype=np.float64).T.copy()
 
-    def scores(self, sums: Floats) -> Floats:
-        """From `[..., arm, sum]`. It is 0 where an arm has too few rows."""
-        fewest = min(_FEWEST_ROWS, max(2, len(self.values) // (10 * self.n_arms)))
-        with np.errstate(all="ignore"):
-            means, variances = sums[..., _TOTAL] / sums[..., _WEIGHT], 1 / sums[..., _WEIGHT]
-            if self.n_arms == 1:
-                scores = means[..., 0] / np.sqrt(variances[..., 0])
-            else:
-                scores = (means[..., 1] - means[..., 0]) / np.sqrt(variances[..., 1] + variances[..., 0])
-            return np.where(sums[..., _ROWS].min(axis=-1) >= fewest, scores / self.spread, 0.0)
+    @cached_property
+    def scale(self) -> "_Scale":
+        sums = self.sums(np.ones(len(self.values), dtype=np.bool_))
+        fewest = min(_FEWEST_ROWS[self.n_arms - 1], max(2, len(self.values) // (10 * self.n_arms)))
+        shared = float((1 / sums[:, _WEIGHT]).sum()) if self.n_arms == 2 else 0.0
+        return _Scale(self.spread, shared, fewest)
 
     def score_of(self, inside: Flags) -> float:
-        return float(self.scores(self.sums(inside)))
+        return _score(self.sums(inside), self.scale)
 
     def own_score_of(self, inside: Flags) -> float:
         """By the box's own spread where that is greater, as it tends to be where values are high."""
@@ -195,8 +205,8 @@ class _Amounts:
     def gains(self, inside: Flags) -> Floats:
         """About what each row adds to the score of this box by being in it."""
         sums = self.sums(inside)
-        weights, score = sums[:, _WEIGHT], float(self.scores(sums))
-        signs, variance = np.array([-1, 1])[-self.n_arms :], (1 / weights).sum()
+        weights, score = sums[:, _WEIGHT], _score(sums, self.scale)
+        signs, variance = np.array([-1, 1])[-self.n_arms :], (1 / weights).sum() - self.scale.shared_variance
         slopes = signs / weights / np.sqrt(variance) / self.spread
         offsets = score / (2 * variance * weights**2) - slopes * sums[:, _TOTAL] / weights
         return self.weights * (slopes[self.arms] * self.values + offsets[self.arms])
@@ -207,8 +217,9 @@ class _BoxSearch:
 
     def __init__(self, amounts: _Amounts, binnings: Binnings, bins: Bins, max_size: int) -> None:
         self._amounts, self._bins, self._max_size = amounts, bins, max_size
-        self._n_bins = np.array([each.n_bins for each in binnings])
+        self._n_bins = np.array([each.n_bins for each in binnings], dtype=np.intp)
         self._has_levels = np.array([isinstance(each, LevelBinning) for each in binnings])
+        self._beam = _BEAM if bins.size > _FEW_CELLS else 2 * _BEAM
         self._merits: dict[Plan, float] = {}
         self._extensions = cache(self._extend)
 
@@ -216,7 +227,7 @@ class _BoxSearch:
         """Every box met that is above the whole table, the best first."""
         self._extensions(frozenset())
         for size in range(1, self._max_size):
-            for plan in self._best(each for each in self._merits if _size(each) == size)[:_BEAM]:
+            for plan in self._best(each for each in self._merits if _size(each) == size)[: self._beam]:
                 self._extensions(plan)
         for plan in self._best(self._merits)[:_REFINED]:
             self._refine(plan)
@@ -247,54 +258,24 @@ class _BoxSearch:
         rows = np.flatnonzero(self.inside(plan))
         _add_up(self._bins, rows, amounts.arms, amounts.weights, amounts.values, sums)
         if plan:
-            self._merits[plan] = float(_merit(amounts.scores(sums[0].sum(axis=0)), _size(plan)))
-        options = sorted(self._best_tests(sums, _size(plan), room), key=lambda each: -each[0])
-        longer = {plan | {test}: merit for merit, test in options[: 2 * _BEAM] if test not in plan}
-        self._merits |= longer
-        return list(longer)
+            self._merits[plan] = _merit(sums[0].sum(axis=0), _size(plan), amounts.scale)
+        merits, lasts, orders = _scan(sums, self._n_bins, self._has_levels, _size(plan), room, amounts.scale)
+        longer = []
+        for place in np.argsort(-merits, axis=None, kind="stable")[: 2 * self._beam].tolist():
+            column, kind = divmod(place, merits.shape[1])
+            test = self._test(column, kind, int(lasts[column, kind]), orders[column])
+            if merits[column, kind] > -np.inf and test not in plan:
+                longer.append(plan | {test})
+                self._merits[longer[-1]] = float(merits[column, kind])
+        return longer
 
-    def _best_tests(self, sums: Floats, size: int, room: int) -> Iterator[tuple[float, _Test]]:
-        """For the best columns, the best test of each kind. `sums` is `[column, bin, arm, sum]`."""
-        amounts, has_levels = self._amounts, self._has_levels[:, None]
-        absent, present = sums[:, MISSING], sums[:, 1:]
-        everyone, places = present.sum(axis=1), np.arange(present.shape[1])
-        is_named = places < self._n_bins[:, None] - 2  # the last bin has no edge above it, or no one level
-        sizes = np.where(has_levels, places + 1, 1)
-        allowed, own, columns = is_named & (sizes <= room), amounts.scores(present), np.arange(len(sums))
-
-        # A set is to its levels in order of score as an edge is to its bins.
-        for is_kept, (for_edge, for_set) in ((True, ("<=", "in")), (False, (">", "not in"))):
-            ranks = np.where(is_named, -own if is_kept else own, np.inf)
-            order = np.where(has_levels, np.argsort(ranks, axis=1, kind="stable"), places)
-            first = present[columns[:, None], order].cumsum(axis=1)
-            scores = amounts.scores(first if is_kept else everyone[:, None] - first)
-            merits = np.where(allowed, _merit(scores, size + sizes), -np.inf)
-            # A single value is offered too, since it leaves room for other columns.
-            singles = np.where(has_levels & (places == 0), merits, -np.inf)
-            for each in (merits, singles):
-                for column, last, merit in _leading(each):
-                    if self._has_levels[column]:
-                        listed = tuple(sorted((order[column, : last + 1] + 1).tolist()))
-                        yield merit, _Test(column, for_set, listed)
-                    else:
-                        yield merit, _Test(column, for_edge, (last + 1,))
-        has_gaps = absent[:, :, _ROWS].any(axis=1)
-        for op, part in (("is missing", absent), ("is not missing", everyone)):
-            merits = np.where(has_gaps, _merit(amounts.scores(part), size + 1), -np.inf)
-            for column, _, merit in _leading(merits[:, None]):
-                yield merit, _Test(column, op, ())
-
-
-def _leading(merits: Floats) -> Iterator[tuple[int, int, float]]:
-    """Of the columns with the greatest merits: each, the place of its best, and that merit."""
-    best = merits.max(axis=1)
-    for column in np.argsort(-best, kind="stable")[:_BEAM].tolist():
-        if best[column] > -np.inf:
-            yield column, int(merits[column].argmax()), float(best[column])
-
-
-def _merit(scores: Floats, size: NDArray[np.integer] | int) -> Floats:
-    return np.where(scores > 0, scores**2 * (1 - _LEAST_GAIN) ** size - _CHARGE * size, -np.inf)
+    def _test(self, column: int, kind: int, last: int, orders: Indices) -> _Test:
+        if kind >= _ABSENT:
+            return _Test(column, "is missing" if kind == _ABSENT else "is not missing", ())
+        if not self._has_levels[column]:
+            return _Test(column, "<=" if kind == _FIRST else ">", (last + 1,))
+        listed = tuple(sorted(orders[kind % 2, : last + 1].tolist()))
+        return _Test(column, "in" if kind % 2 == _FIRST else "not in", listed)
 
 
 def _size(plan: Plan) -> int:
@@ -326,6 +307,77 @@ def _add_up(
             own[cell, arm, _ROWS] += 1
             own[cell, arm, _WEIGHT] += weight
             own[cell, arm, _TOTAL] += weight * values[row]
+
+
+@kernel
+def _scan(
+    sums: Floats, n_bins: Indices, has_levels: Flags, size: int, room: int, scale: _Scale
+) -> tuple[Floats, Indices, Indices]:
+    """For each column and kind of test: the best merit, and its last place in the order of the bins.
+
+    A set is to its levels in order of score as an edge is to its bins. `sums` is `[column, bin, arm, sum]`.
+    """
+    n_columns, width, n_arms, n_sums = sums.shape
+    merits, lasts = np.full((n_columns, _N_KINDS), -np.inf), np.zeros((n_columns, _N_KINDS), dtype=np.intp)
+    orders, ranks = np.zeros((n_columns, 2, width), dtype=np.intp), np.zeros(width)
+    present, running = np.zeros((n_arms, n_sums)), np.zeros((n_arms, n_sums))
+    for column in range(n_columns):
+        own, n_named = sums[column], n_bins[column] - 2  # the last bin has no edge above it, or no one level
+        present.fill(0)
+        for cell in range(1, width):
+            _add(present, own[cell], 1.0)
+        if own[MISSING, 0, _ROWS] + own[MISSING, n_arms - 1, _ROWS]:
+            merits[column, _ABSENT] = _merit(own[MISSING], size + 1, scale)
+            merits[column, _PRESENT] = _merit(present, size + 1, scale)
+        for side in (_FIRST, _REST):
+            sign = 1.0 if side == _FIRST else -1.0
+            running.fill(0)
+            if side == _REST:
+                _add(running, present, 1.0)
+            for cell in range(n_named):
+                ranks[cell] = sign * _score(own[cell + 1], scale) if has_levels[column] else -cell
+            for last in range(min(n_named, room) if has_levels[column] else n_named):
+                best = ranks[:n_named].argmax()
+                orders[column, side, last], ranks[best] = best + 1, -np.inf
+                _add(running, own[best + 1], sign)
+                merit = _merit(running, size + (last + 1 if has_levels[column] else 1), scale)
+                # A single level is kept beside the best set, since it leaves room for other columns.
+                kind = side + 2 if has_levels[column] and last else side
+                if merit > merits[column, kind]:
+                    merits[column, kind], lasts[column, kind] = merit, last
+    return merits, lasts, orders
+
+
+@inner
+def _add(total: Floats, part: Floats, sign: float) -> None:
+    for arm in range(len(total)):
+        for term in range(total.shape[1]):
+            total[arm, term] += sign * part[arm, term]
+
+
+@kernel
+def _score(sums: Floats, scale: _Scale) -> float:
+    """From `[arm, sum]`. It is 0 where an arm has too few rows, or the box is the whole table."""
+    excess, variance = 0.0, -scale.shared_variance
+    for arm in range(len(sums)):
+        if sums[arm, _ROWS] < scale.fewest_rows:
+            return 0.0
+        excess = sums[arm, _TOTAL] / sums[arm, _WEIGHT] - excess
+        variance += 1 / sums[arm, _WEIGHT]
+    return excess / variance**0.5 / scale.spread if variance > 1e-6 * scale.shared_variance else 0.0
+
+
+@kernel
+def _merit(sums: Floats, size: int, scale: _Scale) -> float:
+    score = _score(sums, scale)
+    if score <= 0:
+        return -np.inf
+    merit: float = score**2 * (1 - _LEAST_GAIN) ** size - _CHARGE * size * min(size, 3)
+    if len(sums) == 2:
+        # Differences are faint, and the many boxes that hold few rows, or nearly all, are mostly noise.
+        share = scale.shared_variance / (1 / sums[0, _WEIGHT] + 1 / sums[1, _WEIGHT])
+        merit += _EVENNESS * np.log(share * (1 - share))
+    return merit
 
 
 def _decode(plan: Plan, binnings: Binnings) -> Box:

@@ -68,6 +68,10 @@ def class_test(name: str, label: Level) -> str:
     return exp.column(name).eq(exp.Literal.string(str(label))).sql("duckdb")
 
 
+def may_be_class_test(target: str) -> bool:
+    return " = '" in target
+
+
 def one_arm(n_rows: int) -> Categories:
     return Categories(ONE_ARM, np.zeros(n_rows, dtype=np.int32), (ONE_ARM,))
 

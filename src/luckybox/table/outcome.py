@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from hashlib import sha256
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ Statistic = tuple[str, ...]
 WEIGHT = ""
 """The amount that is 1 in every row."""
 COUNT: Statistic = ()
+
+_SUMS_KEPT = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +90,33 @@ class Outcome:
             factors += [self.weights for _ in statistic]
         return reduce(np.multiply, factors) if factors else None
 
+    def sum_over(self, rows: NDArray[np.uint64], statistic: Statistic) -> NDArray[np.float64]:
+        """For each of a few classes, in a bitset of rows. An edit leaves most such sets as they were."""
+        key = sha256(rows.tobytes()).digest(), statistic
+        if (sums := self._sums.get(key)) is None:
+            if statistic not in self._statistics:
+                self._statistics[statistic] = self.statistic(statistic)
+            if len(self._sums) >= _SUMS_KEPT:
+                self._sums.clear()
+            values = self._statistics[statistic]
+            sums = self._sums[key] = np.array([_total(rows & own, values) for own in self.by_class])
+        return sums
+
+    @cached_property
+    def _sums(self) -> dict[tuple[bytes, Statistic], NDArray[np.float64]]:
+        return {}
+
+    @cached_property
+    def _statistics(self) -> dict[Statistic, NDArray | None]:
+        return {}
+
+    @cached_property
+    def _limits(self) -> dict[str, tuple[float, float]]:
+        return {name: (float(values.min()), float(values.max())) for name, values in self.amounts.items()}
+
     def limits(self, amount: str) -> tuple[float, float]:
         """The least and the greatest in any row."""
-        return (
-            (1.0, 1.0)
-            if amount == WEIGHT
-            else (float(self.amounts[amount].min()), float(self.amounts[amount].max()))
-        )
+        return (1.0, 1.0) if amount == WEIGHT else self._limits[amount]
 
     def largest(self, amount: str, classes: NDArray[np.bool_]) -> float:
         """The most that one row of these classes adds to a sum of `amount`."""
@@ -128,6 +151,11 @@ def pack(mask: NDArray[np.bool_]) -> NDArray[np.uint64]:
     words = np.zeros(-(-len(mask) // 64), dtype=np.uint64)
     words.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
     return words
+
+
+def _total(rows: NDArray[np.uint64], values: NDArray | None) -> float:
+    mask = np.unpackbits(rows.view(np.uint8), bitorder="little").view(np.bool_)
+    return float(np.count_nonzero(mask) if values is None else np.einsum("r,r", mask[: len(values)], values))
 
 
 def by_size(totals: NDArray) -> tuple[int, ...]:
