@@ -8,6 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luckybox.analysis.analysis import Analysis
 from luckybox.certificate import Certificate, segment_wording
@@ -19,7 +20,7 @@ from luckybox.table import Dataset, Table
 from luckybox.table.amounts import may_be_class_test
 
 if TYPE_CHECKING:
-    from luckybox.analysis.searching import Share
+    from luckybox.analysis.searching import Reading, Share
 
 USUAL_TOP, USUAL_SIZE = 5, 3
 _USUAL, _HIGH = 0.85, 0.75
@@ -264,6 +265,7 @@ def find(
         top=top,
         max_conditions=max_conditions,
         known=known,
+        units=_units_read(reading),
         **reading.options,
         **options,
     )
@@ -274,6 +276,15 @@ def find(
         bits = settings.bits(reading.data) + settings_bits(reading.data, low, top, max_conditions)
         rules = whole.remembering(rules, split, bits)
     return replace(analysis, rules=rules, remarks=reading.remarks)
+
+
+def _units_read(reading: "Reading") -> NDArray[np.intp] | None:
+    """For each row that the search reads, the number of its unit, where rows hang together."""
+    if reading.reserve is None:
+        groups = reading.data.groups
+        return None if groups is None else groups.codes.astype(np.intp) + 1
+    whole, split, _ = reading.reserve
+    return None if whole.units is None else whole.units.number(whole.data)[~whole.unread(split)]
 
 
 def next_segment(analysis: Analysis, **options: Any) -> tuple[Analysis, Box | None]:

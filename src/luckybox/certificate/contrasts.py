@@ -117,8 +117,8 @@ class Contrast:
         """For an amount on two sides: of "inside each unit, the values are in random order".
 
         One far-out row makes the limits on a unit's score too wide to bet within. But a unit's correlation of
-        value with side lies in [-1, 1], and has mean 0 over the orders. That ignores how large the differences
-        are, so the scores must pass too, by a test that holds if their signs are as likely either way.
+        value with side lies in [-1, 1], and has mean 0 over the orders. That ignores the size of the
+        differences, so the scores must pass too, by a test that holds if either sign is as likely.
         """
         units, target, means = self.tally.units, self.tally.outcome.target, self.means
         assert units is not None

@@ -177,8 +177,10 @@ class Tally:
 
     def _sum(self, rows: Bitsets, statistic: Statistic) -> NDArray:
         """For each class."""
-        rows, values = self._counted(rows), self.outcome.statistic(statistic)
-        if values is None:
+        rows = self._counted(rows)
+        if statistic != COUNT and self.outcome.target and not self.units:
+            return self.outcome.sum_over(rows, statistic)
+        if (values := self.outcome.statistic(statistic)) is None:
             return cover.count(rows & self.outcome.by_class)
         chosen = np.flatnonzero(cover.unpack(rows, len(values)))
         values = (

@@ -267,7 +267,7 @@ def _rests_on(ids: Indices, inside: NDArray[np.bool_], labels: Indices) -> bool:
     rates = (np.bincount(ids, right) / sizes)[ids]
     within, variance = apart @ right, apart**2 @ (rates * (1 - rates))
     stands_out = overall**2 > 25 * len(ids) * inside.var() * right.var()
-    # Few IDs may have rows on both sides. If those show as great a gap as the table does, it is the box's own.
+    # Few IDs may have rows on both sides. If those show much the same gap, it is the box's own.
     is_as_wide = within * len(ids) * inside.var() >= overall * (apart @ apart) / 2
     if is_as_wide and within > _DEVIATIONS * np.sqrt(variance) + 1e-9:
         return False

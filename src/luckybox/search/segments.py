@@ -7,6 +7,7 @@ serve: a beam grows boxes on histograms, and then each test of the best few is c
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain, islice
 from math import isqrt, log
 from numbers import Integral
 from typing import NamedTuple
@@ -33,6 +34,7 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_FOR_ARMS, _SAMPLE_CELLS = 1 << 15, 1 << 17, 1 << 22
 _CUTS, _REACH = 63, 2
 _BEAM, _REFINED, _FEW_CELLS = 6, 3, 1 << 17
 _FEWEST_ROWS = (10, 30)  # for a mean, and in each of two arms
+_RIVALS, _BORNE_OUT = 100, 5  # boxes tried, and the standard errors across units that one must reach
 _SAME = 0.5  # of the rows in either of two boxes, the share in both from which they are nearly the same
 
 # In squared standard errors. A condition must also add a share of the score, or a large table buys clutter.
@@ -71,6 +73,7 @@ def find_segments(
     top: int = 5,
     max_conditions: int = 3,
     known: Multibox | None = None,
+    units: Indices | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -78,7 +81,8 @@ def find_segments(
     """Up to `top` boxes, the best first, none nearly the same as another or as a `known` one.
 
     Each is sought in what the earlier ones leave unexplained. Once one has stood out from chance, those that
-    do not are left off: they would only borrow its rows.
+    do not are left off: they would only borrow its rows. `units` number the rows that hang together; a box that
+    rests on only a few of them then gives way to one that many bear out.
     """
     check_limits(top, max_conditions)
     if not data.features.names:
@@ -94,16 +98,21 @@ def find_segments(
     if taken:
         left = whole.without(taken)
     found: list[tuple[float, Box]] = []
-    has_signal = False
+    has_signal, members_of = False, None if units is None else units[sample.rows]
 
     def is_new(inside: Flags) -> bool:
         return whole.score_of(inside) > 0 and all(_overlap(inside, other) < _SAME for other in taken)
 
     while len(found) < top and left.spread > 1e-9 * whole.spread:
         search = _BoxSearch(left, binnings, bins, max_conditions)
-        plan = next((each for each in search.ranked() if is_new(search.inside(each))), None)
-        if plan is None:
+        plans = (each for each in search.ranked() if is_new(search.inside(each)))
+        if (plan := next(plans, None)) is None:
             break
+        if members_of is not None:
+            options = chain([plan], islice(plans, _RIVALS))
+            plan = next(
+                (each for each in options if left.is_borne_out(search.inside(each), members_of)), plan
+            )
         box, inside = _decode(plan, binnings), search.inside(plan)
         stands_out = left.own_score_of(inside) ** 2 > _by_chance(len(binnings), box.n_conditions)
         if has_signal and not stands_out:
@@ -201,6 +210,12 @@ class _Amounts:
     def own_score_of(self, inside: Flags) -> float:
         """By the box's own spread where that is greater, as it tends to be where values are high."""
         return self.score_of(inside) * self.spread / max(self.spread, float(self.values[inside].std()))
+
+    def is_borne_out(self, inside: Flags, units: Indices) -> bool:
+        """Whether the box still stands out with each unit's rows summed as one draw."""
+        slopes = np.array([-1, 1])[-self.n_arms :] / self.sums(inside)[:, _WEIGHT]
+        draws = np.bincount(units[inside], slopes[self.arms[inside]] * (self.weights * self.values)[inside])
+        return bool(draws.sum() > _BORNE_OUT * np.sqrt((draws**2).sum()))
 
     def gains(self, inside: Flags) -> Floats:
         """About what each row adds to the score of this box by being in it."""
