@@ -1,4 +1,4 @@
-"""`segments` from end to end: what it finds, what it refuses to call real, and what saved segments remember."""
+"""`segments` from end to end: what it finds, what it calls luck, and what saved segments remember."""
 
 import json
 from dataclasses import asdict, replace
@@ -190,7 +190,7 @@ def files(tmp_path, monkeypatch):
     frame.loc[::50, "spend"] = np.nan
     frame.to_csv("now.csv", index=False)
     spending(seed=1).to_csv("later.csv", index=False)
-    return pd.read_csv("now.csv", float_precision="round_trip")
+    return pd.read_csv("now.csv")
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from luckybox import Box, Condition, Multibox
-from luckybox.bounds.sums import Moments, mean_lower, mean_upper
-from luckybox.certificate import Certificate, Certifier, claims
+from luckybox.bounds.sums import STAKES, Moments, mean_lower, mean_upper
+from luckybox.certificate import Certificate, Certifier, claims, segments
+from luckybox.certificate.placement import Part
 from luckybox.certificate.segment_wording import change_carried
 from luckybox.table import Categories, Dataset, Numbers, as_labels, as_table
 
@@ -108,3 +109,82 @@ def test_the_same_search_fools_an_uncharged_certificate():
             > 0.5
         )
     assert fooled > 10
+
+
+def least_wealth(scores, stakes):
+    """Of scores of at least -1, moved to the two values with the same mean and variance that win least."""
+    mean, variance = scores.mean(), scores.var()
+    high = mean + variance / (1 + mean)
+    ruined = (high - mean) / (high + 1)
+    return len(scores) * (ruined * np.log(1 - stakes) + (1 - ruined) * np.log(1 + stakes * high))
+
+
+def planned_twin(y, inside, arm, unread, bits):
+    """lg of the reserve's p-value for the box ranked first, a row at a time."""
+    cells = [(side, each) for side in (True, False) for each in np.unique(arm)]
+    rows = [(inside == side) & (arm == each) for side, each in cells]
+    signs = np.array([(1 if side else -1) * (1 if each == arm.max() else -1) for side, each in cells])
+    seen = np.array([y[each & ~unread].mean() for each in rows])
+    signs *= 1 if signs @ seen > 0 else -1
+    centres = [(seen[place] + seen[place ^ 1]) / 2 for place in range(len(cells))]
+
+    def scores(among, values):
+        parts = zip(rows, signs, centres, strict=True)
+        return np.concatenate(
+            [sign * (values[own & among] - at) / (own & among).sum() for own, sign, at in parts]
+        )
+
+    ends = np.concatenate([scores(unread, np.full(len(y), end)) for end in (y.min(), y.max())])
+    paid = bits - np.log2(0.7 * 0.75)
+    expected = (scores(~unread, y) ** 2).sum() * (~unread).sum() / unread.sum()
+    stake = min(0.75, -ends.min() * np.sqrt(2 * np.log(2**paid / 0.05) / expected))
+    won = least_wealth(scores(unread, y) / -ends.min(), stake) - 2 * np.log(
+        1 - stake * ends.max() / ends.min()
+    )
+    return paid - won / np.log(2)
+
+
+@pytest.mark.parametrize("n_arms", [1, 2])
+@pytest.mark.parametrize("lift", [-0.6, 0.6])
+def test_the_reserves_p_value_has_a_twin(n_arms, lift):
+    random = np.random.default_rng(0)
+    X, arm = random.random((3000, 2)), random.integers(n_arms, size=3000)
+    inside = HIGH.classify(X)
+    y = random.normal(size=3000) + 2 * lift * (inside & (arm == n_arms - 1)) / (3 - n_arms) + arm
+    certifier = Certifier(dataset(X, y, arm if n_arms == 2 else None))
+    reserve = certifier.rows.reserve
+    split = reserve.split(0.5)
+    rules = reserve.remembering(HIGH, split, 2.0)
+    descriptions = certifier._descriptions(
+        rules, counted := certifier.rows.count(rules, None), counted.tally, None
+    )
+    expected = planned_twin(y, inside, arm, reserve.unread(split), descriptions[1].bill.bits)
+    assert expected < -5
+    assert segments.verdicts(rules, descriptions[1:], 0.05)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("lift", [0.5, 30])
+def test_the_p_value_within_units_has_a_twin(lift):
+    """A small lift is held back by the scores, and a large one by the bet."""
+    random = np.random.default_rng(0)
+    X, who = random.random((6000, 2)), np.repeat(np.arange(60), 100)
+    inside = HIGH.classify(X)
+    y = random.normal(size=6000) + lift * inside
+    weights = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    scores = np.bincount(who, weights * (y - (y[inside].mean() + y[~inside].mean()) / 2))
+    correlations = np.array([np.corrcoef(inside[who == each], y[who == each])[0, 1] for each in range(60)])
+    capital = 1 / np.arange(3, 27) / (1 / np.arange(3, 27)).sum()
+    won = np.log(capital @ np.exp(least_wealth(correlations, STAKES) - 2 * np.log(1 + STAKES)))
+    expected = -min(won, scores.sum() ** 2 / (scores**2).sum() / 2) / np.log(2)
+    tally = Certifier(dataset(X, y, groups=as_labels(who, "who"))).rows.count(HIGH, None).by_units[0]
+    assert segments._contrast(tally, 0, Part("outside", 0)).log2_p_within_units(2) == pytest.approx(
+        expected, 1e-6
+    )
+
+
+def test_a_drawn_box_loses_only_what_its_anchors_hold():
+    random = np.random.default_rng(0)
+    X, arm = 10 * random.random((6000, 2)), random.random(6000) < 0.3
+    y = random.normal(0, 5, 6000) + arm * (2 + 6 * (X > 5).all(axis=1))
+    corner = Multibox([Box(True, [Condition("x0", ">", 5), Condition("x1", ">", 5)])], False)
+    assert Certifier(dataset(X, y, arm)).certify(corner).p_luck < 1e-5

@@ -37,6 +37,8 @@ class Contrast:
     tally: Tally
     sides: Sequence[Side]
     label: int | None = None
+    less: Tally | None = None
+    """Of independent rows that are no evidence."""
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -165,8 +167,7 @@ class Contrast:
     def _sum(self, side: Side, classes: NDArray[np.bool_], statistic: tuple[str, ...]) -> Floats:
         if self.tally.units:
             return self.tally.by_unit(side.parts, side.classes & classes, statistic)
-        return (
-            self.tally.sums(side.parts, statistic)
-            .sum(where=side.classes & classes, keepdims=True)[0]
-            .astype(float)
-        )
+        sums = self.tally.sums(side.parts, statistic)
+        if self.less:
+            sums = sums - self.less.sums(side.parts, statistic)
+        return sums.sum(where=side.classes & classes, keepdims=True)[0].astype(float)

@@ -74,9 +74,10 @@ def verdicts(
 
 def _log2_p(evidence: Evidence, box: int, others: Part, extra_bits: float, delta: float) -> float:
     """Of "the box's value is that of the `others`", with its price and its share of the level paid."""
-    contrast = _contrast(evidence.tally, box, others)
+    anchors, n_anchors = evidence.without(evidence.bill.box_anchors[box])
+    contrast = _contrast(evidence.tally, box, others, anchors)
     bits = extra_bits + _verdict_bits(evidence, box)
-    dropped = _EXTREMES + int(np.count_nonzero(evidence.bill.box_anchors[box]))
+    dropped = _EXTREMES + n_anchors
     has_two_tests = evidence.tally.units is not None and len(contrast.sides) == 2
     if has_two_tests:
         bits += 1
@@ -111,7 +112,7 @@ def _as_planned(contrast: Contrast, on_read: Contrast, needed_bits: float, dropp
     return log2_chance_of_planned(scores, expected.squares * expected.n / scores.n, needed_bits, dropped)
 
 
-def _contrast(tally: Tally, box: int, others: Part) -> Contrast:
+def _contrast(tally: Tally, box: int, others: Part, less: Tally | None = None) -> Contrast:
     arms = np.eye(len(tally.classes), dtype=np.bool_)
     signs = (-1, 1) if len(arms) == 2 else (1,)
     sides = [
@@ -119,7 +120,10 @@ def _contrast(tally: Tally, box: int, others: Part) -> Contrast:
         for part, direction in ((Part("inside", box), 1), (others, -1))
         for arm, sign in zip(arms, signs, strict=True)
     ]
-    unweighted = (
+    return Contrast(_unweighted(tally), sides, less=less and _unweighted(less))
+
+
+def _unweighted(tally: Tally) -> Tally:
+    return (
         replace(tally, outcome=replace(tally.outcome, weights=None)) if tally.outcome.is_weighted else tally
     )
-    return Contrast(unweighted, sides)

@@ -81,8 +81,8 @@ def find_segments(
     """Up to `top` boxes, the best first, none nearly the same as another or as a `known` one.
 
     Each is sought in what the earlier ones leave unexplained. Once one has stood out from chance, those that
-    do not are left off: they would only borrow its rows. `units` number the rows that hang together; a box that
-    rests on only a few of them then gives way to one that many bear out.
+    do not are left off: they would only borrow its rows. `units` number the rows that hang together; a box
+    that rests on only a few of them then gives way to one that many bear out.
     """
     check_limits(top, max_conditions)
     if not data.features.names:
