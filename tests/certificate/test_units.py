@@ -17,6 +17,7 @@ from luckybox.bounds.sums import (
     share_lower,
     share_upper,
 )
+from luckybox.certificate.certifier import keeps_units_whole
 from luckybox.certificate.contrasts import Contrast, Side
 from luckybox.certificate.counting import MemoryRows
 from luckybox.certificate.placement import regions
@@ -192,3 +193,38 @@ def test_a_junk_box_and_a_coin_flip_do_not_ride_on_a_real_box():
     for boxes in [whole, around], [around, whole]:
         verdicts = [box.is_real for box in certify(Multibox(boxes, False), frame, y).boxes]
         assert verdicts == [box is whole for box in boxes]
+
+
+def test_with_three_classes_the_verdict_on_groups_pays_for_each_label_that_it_tests():
+    random, day = np.random.default_rng(0), np.repeat(np.arange(200), 4)
+    x = random.random(len(day))
+    y = np.where(random.random(len(day)) < 0.4, (x * 3).astype(int), random.integers(3, size=len(day)))
+    boxes = [Box(2, [Condition("x0", ">", 2 / 3)]), Box(1, [Condition("x0", ">", 1 / 3)])]
+    alone = [
+        certify(X0_HIGH, ((x * 3).astype(int) == label)[:, None] * 1.0, y == label, groups=day, fresh=True)
+        for label in range(3)
+    ]
+    together = certify(Multibox(boxes, 0), x[:, None], y, groups=day, fresh=True)
+    assert np.log2(together.p_luck) == pytest.approx(
+        np.log2(3 * min(each.p_luck for each in alone)), abs=0.01
+    )
+
+
+def test_the_reserve_counts_for_nothing_when_the_search_read_part_of_each_group():
+    frame = customers(np.random.default_rng(0), 600)
+    rules = MultiboxClassifier(max_conditions=1).fit(frame[["x"]], frame.y, independent=True).multibox_
+    by_rows = certify(rules, frame[["x"]], frame.y, independent=True)
+    by_groups = certify(rules, frame[["x"]], frame.y, groups=frame.who)
+    as_if_typed = certify(Multibox(rules.boxes, rules.default), frame[["x"]], frame.y, groups=frame.who)
+    assert by_rows.unread_error is not None
+    assert by_groups.unread_error is None
+    assert by_groups.error_upper == pytest.approx(as_if_typed.error_upper)
+
+
+@pytest.mark.parametrize(
+    ("unread", "expected"), [([1, 1, 0, 0, 0], True), ([1, 1, 1, 0, 0], False), ([0, 1, 0, 0, 0], False)]
+)
+def test_one_group_that_straddles_the_reserve_is_enough(unread, expected):
+    tally = MemoryRows(as_dataset(np.zeros((5, 1)), [0, 1, 0, 1, 0])).tally(X0_HIGH)
+    groups = Partition("day", np.array([0, 0, 1, 1, 1]), np.array([1, 1]), np.array([2, 3]))
+    assert keeps_units_whole(replace(tally, units=groups), np.array(unread, dtype=bool)) == expected

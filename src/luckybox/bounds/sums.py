@@ -5,8 +5,9 @@ that ratio, and needs only sums and sums of squares. docs/bounds.md has the proo
 """
 
 import math
+import operator
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +42,10 @@ class Moments:
         return Moments(*(float((times * term).sum()) for term in (1.0, a, b, a * a, a * b, b * b)))
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Moments(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def __sub__(self, other: "Moments") -> "Moments":
-        return Moments(*(mine - theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Moments(*map(operator.sub, vars(self).values(), vars(other).values()))
 
     @property
     def ratio(self) -> float | None:
