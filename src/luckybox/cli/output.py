@@ -129,13 +129,12 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
 def watched(source: "Source", description: str) -> Iterator[None]:
     """A bar that follows whichever query DuckDB is running on `source`, once half a second has passed."""
     done = Event()
-    source.database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def follow() -> None:
         if not done.wait(0.5):
             with progress(description) as report:
                 while not done.wait(0.1):
-                    report(max(0.0, source.database.query_progress() / 100))
+                    report(source.progress)
 
     follower = Thread(target=follow)
     follower.start()

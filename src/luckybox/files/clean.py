@@ -19,7 +19,7 @@ from luckybox.files.cell_formats import is_missing
 
 _LONG_LINE = 1_000_000
 """DuckDB refuses a line of twice as many bytes."""
-_BLOCK = 1 << 24
+_BLOCK_A_COLUMN = 1 << 13
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _QUOTE = ord('"')
 _STARTS_WITH_DIGIT = r"^[-+]?\.?\d"
@@ -46,7 +46,7 @@ class CleanCells:
             return None
         aliases = [f"c{place}" for place in range(n_columns)]
         # Large blocks suit wide rows. Where a cell may span lines, only a small one catches a long row.
-        block = _LONG_LINE if is_quoted else _BLOCK
+        block = _LONG_LINE if is_quoted else max(_LONG_LINE, _BLOCK_A_COLUMN * n_columns)
         try:
             table = csv.read_csv(
                 _opened(text, path),
@@ -149,7 +149,7 @@ def _bits(array: pa.Array, buffer: int) -> NDArray[np.bool_]:
 def _opened(text: Bytes, path: Path) -> Any:
     """Arrow's threads may outlive Python, so they get no buffer of Python's to release."""
     if isinstance(text, mmap.mmap):
-        return pa.memory_map(str(path))
+        return pa.OSFile(str(path))
     copy = pa.BufferOutputStream()
     copy.write(text)
     return copy.getvalue()
