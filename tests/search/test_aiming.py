@@ -18,7 +18,10 @@ def test_a_target_holds_on_new_rows_about_as_often_as_not(goal, axis):
     new = world(20_000, 99)
 
     def misses(**options):
-        lists = (search.fit(world(600, seed), goal=goal, n_jobs=1, **options) for seed in range(8))
+        lists = (
+            search.fit(world(600, seed), goal=goal, max_conditions=6, n_jobs=1, **options)
+            for seed in range(8)
+        )
         counts = (confusion(rules, new) for rules in lists)
         return np.array([each[1, 1] / each.sum(axis=axis)[1] - goal.target for each in counts])
 

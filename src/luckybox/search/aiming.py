@@ -1,13 +1,13 @@
 """Aim a precision or a recall at new rows.
 
 A list that only just meets its target on the rows that it was fitted to falls short on others. So the search
-is first tried on parts of its rows and scored on the rest, with a stricter target or fewer conditions each
-time, until the target holds there.
+is first tried on parts of its rows and scored on the rest, at a few sizes and with stricter targets,
+and the best way to make the target hold there is used.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from math import floor, sqrt
+from dataclasses import dataclass, replace
+from math import ceil, floor, sqrt
 
 import numpy as np
 
@@ -22,9 +22,8 @@ Find = Callable[[Dataset, Goal, int], Multibox]
 _FOLDS = 4
 _FEWEST_SOUGHT = 20  # the trials could tell nothing from fewer
 _MOST_SOUGHT = 4000  # with more, a short list does as well on new rows as on its own
-_MOST_TRIALS = 4
 _FEWEST_ALERTS = 10
-_SMALLER = 0.6
+_SHRINKING = (1, 0.5, 0.2)  # a stricter target is met by fitting more noise, which a shorter list cannot
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,8 @@ class _Trial:
     fitted: Floats
     held_out: Floats
     """Each is the rows that count for the target, and those that it is a share of."""
+    merit: float
+    """The goal's own figure on the held-out rows."""
 
     @property
     def share(self) -> float:
@@ -67,15 +68,20 @@ def aimed(data: Dataset, goal: Goal, size: int, find: Find) -> Aimed:
             return Aimed(rules)
     trials = _Trials(data, goal, find)
     wanted = goal.target
-    tried = [trials.run(wanted, size)]
-    while len(tried) < _MOST_TRIALS and tried[-1].held_out[1] and tried[-1].falls_short(wanted, 0.25):
-        last = tried[-1]
-        # A stricter target is met by fitting more noise, so after the first try the list also shrinks.
-        smaller = last.size if len(tried) == 1 else max(1, int(last.size * _SMALLER))
-        tried.append(trials.run(_stricter(last, wanted), smaller))
+    tried: list[_Trial] = []
+    holding: list[_Trial] = []
+    for n_conditions in dict.fromkeys(ceil(size * part) for part in _SHRINKING):
+        tried.append(plain := trials.run(wanted, n_conditions))
+        if not plain.falls_short(wanted, 0.25):
+            holding.append(plain)
+            break
+        if not plain.held_out[1]:
+            break
+        tried.append(strict := trials.run(_stricter(plain, wanted), n_conditions))
+        if not strict.falls_short(wanted, 0.25):
+            holding.append(_between(plain, strict, wanted))
 
-    answering = [each for each in tried if each.held_out[1]] or tried
-    best = answering[-1] if not answering[-1].falls_short(wanted, 0.25) else max(answering, key=_surely)
+    best = max(holding, key=lambda each: each.merit) if holding else max(tried, key=_surely)
     for target, n_conditions in dict.fromkeys([(best.target, best.size), (wanted, size)]):
         if (rules := find(data, goal.aiming_at(target), n_conditions)).boxes:
             break
@@ -92,7 +98,7 @@ class _Trials:
         self._folds = row_hashes(columns, data.n_rows) % _FOLDS
 
     def run(self, target: float, size: int) -> _Trial:
-        goal, fitted, held_out = self._goal.aiming_at(target), np.zeros(2), np.zeros(2)
+        goal, fitted, held_out = self._goal.aiming_at(target), np.zeros(3), np.zeros(3)
         for fold in range(_FOLDS):
             is_held = self._folds == fold
             if is_held.any() and not is_held.all():
@@ -100,7 +106,7 @@ class _Trials:
                 rules = self._find(rest, goal, size)
                 fitted += self._counts(rules, rest)
                 held_out += self._counts(rules, self._data.take(is_held))
-        return _Trial(target, size, fitted, held_out)
+        return _Trial(target, size, fitted[:2], held_out[:2], held_out[0] / max(held_out[2], 1))
 
     def nearest(self, tried: list[_Trial], size: int) -> float:
         """The best that any trial did on held-out rows, with easier ones added, rounded down."""
@@ -117,15 +123,26 @@ class _Trials:
 
     def _counts(self, rules: Multibox, data: Dataset) -> Floats:
         counts, code = confusion(rules, data), data.outcome.code(self._goal.label)
-        whole = counts[:, code] if isinstance(self._goal, Recall) else counts[code]
+        wholes = counts[:, code].sum(), counts[code].sum()
+        for_target, for_merit = wholes if isinstance(self._goal, Recall) else wholes[::-1]
         # Weights that are shares would make the evidence look thinner than it is.
         scale = max(1.0, self._data.n_rows / self._data.outcome.totals.sum())
-        return scale * np.array([counts[code, code], whole.sum()])
+        return scale * np.array([counts[code, code], for_target, for_merit])
 
 
 def _surely(trial: _Trial) -> float:
     """Its held-out share less a standard error, so that a few lucky alerts do not win."""
     return trial.share - 0.5 / sqrt(max(trial.held_out[1], 1))
+
+
+def _between(plain: _Trial, strict: _Trial, wanted: float) -> _Trial:
+    """`strict`, eased as far as it went beyond what is `wanted`."""
+    spare = max(strict.share - wanted, 0) / max(strict.share - plain.share, 1e-9)
+    return replace(
+        strict,
+        target=strict.target - spare * (strict.target - plain.target),
+        merit=strict.merit - spare * (strict.merit - plain.merit),
+    )
 
 
 def _stricter(trial: _Trial, wanted: float) -> float:
