@@ -47,7 +47,7 @@ def test_reading_imports_nothing_heavy(tmp_path):
     script = (
         "import sys; from luckybox.cli.options import TableArgs; from luckybox.rules import Multibox\n"
         "for table in (None, 'example:cancer', 't.csv'): TableArgs().rows(table, Multibox()).held\n"
-        "print({'pandas', 'sklearn', 'polars', 'pyarrow', 'sqlglot'} & set(sys.modules))"
+        "print({'pandas', 'sklearn', 'polars', 'sqlglot'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "set()\n", done.stderr

@@ -65,7 +65,7 @@ class ReadArgs:
     def source(self, table: str, rules: "Multibox") -> "Source":
         from luckybox.files.source import Source
 
-        return Source(_example_or_path(table), self._options(), rules.origin.reading)
+        return Source(_example_or_path(table), self._options(), rules.origin.reading, quick=False)
 
     def _options(self) -> "ReadOptions":
         from luckybox.table.read_options import ReadOptions
