@@ -8,9 +8,12 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import luckybox
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ (luckybox .*)\n((?:[^$\n].*\n|\n)*)", re.MULTILINE)
 SERVERS = re.compile(r"luckybox (draw|study serve)")
 
 
@@ -18,16 +21,18 @@ SERVERS = re.compile(r"luckybox (draw|study serve)")
     "path", [path for path in PAGES if BLOCK.search(path.read_text("utf-8"))], ids=lambda path: path.stem
 )
 def test_examples_run_from_top_to_bottom(path, tmp_path, monkeypatch, run):
-    """Python blocks share their names. In console blocks, each `$ luckybox` line must succeed."""
+    """Python blocks share their names. Each `$ luckybox` line must succeed, and print the lines under it."""
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for language, text in BLOCK.findall(path.read_text("utf-8")):
         if language == "python":
             exec(compile(text, path.name, "exec"), names)
-        for line in re.findall(r"^\$ (luckybox .*)", text, re.MULTILINE):
+        for line, shown in COMMAND.findall(text):
             if not SERVERS.match(line):
-                status, _, err = run(*shlex.split(line, comments=True)[1:])
+                status, out, err = run(*shlex.split(line, comments=True)[1:])
                 assert status == 0, f"{line}\n{err}"
+                for expected in shown.splitlines():
+                    assert " ".join(expected.split()) in " ".join(out.split()), f"{line}\n{out}"
 
 
 def test_the_notebook_runs_and_shows_rich_results(tmp_path):
@@ -40,11 +45,26 @@ def test_the_notebook_runs_and_shows_rich_results(tmp_path):
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(path):
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", BLOCK.sub("", path.read_text("utf-8"))):
+    for link in links(path):
         name, _, anchor = link.partition("#")
         target = path.parent / name if name else path
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_every_page_and_picture_is_linked():
+    linked = {(path.parent / link.partition("#")[0]).resolve() for path in PAGES for link in links(path)}
+    files = {*PAGES[1:], *(ROOT / "docs" / "images").glob("*.png")}
+    assert {path.resolve() for path in files} <= linked
+
+
+def test_every_public_name_is_in_the_api_page():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in luckybox.__all__ if not re.search(rf"`(lb\.)?{name}\b", page)] == []
+
+
+def links(path):
+    return re.findall(r'(?:\]\(|<img src=")(?!https?:)([^)"]+)', BLOCK.sub("", path.read_text("utf-8")))
 
 
 def anchors(path):
