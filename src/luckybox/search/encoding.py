@@ -57,6 +57,10 @@ class RowPayoffs:
         """The gain if every row got its best answer."""
         return float(reduce(np.maximum, self.gain.T).sum())
 
+    def within_slack(self, price: float) -> float:
+        """A limit on the gain of answers that keep their slack. Any `price` for slack gives one."""
+        return min(self.perfect, float(reduce(np.maximum, (self.gain + price * self.slack).T).sum()))
+
     @cached_property
     def stakes(self) -> Floats:
         """How much the answer to each row matters."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from luckybox.certificate.price import Pricer
 from luckybox.errors import InputError
-from luckybox.goals import Accuracy, Goal, Payoffs, confusion
+from luckybox.goals import Accuracy, Catch, Goal, Payoffs, confusion
 from luckybox.rules import Multibox
 from luckybox.search import walk
 from luckybox.search.aiming import Aimed, aimed
@@ -35,6 +35,7 @@ _CELLS_TO_NARROW, _CUTS_TO_NARROW = 1 << 22, 6
 # Steps are for each condition. On few rows it is overfitting that limits accuracy, and more gain nothing;
 # a large table can hide boxes so small that only many walks come upon them.
 _SMALL_TABLE, _EXACTING, _LARGE_TABLE = Schedule(4, 5), Schedule(4, 10), Schedule(8, 15)
+_EFFORT_FOR_A_BUDGET = 3  # a full budget has room for a new box only once another has shrunk
 _LARGE_TABLE_SHARE = 0.5  # its sample holds less of it than this
 
 # Luck alone lets a condition gain a part of the root of the rows that are wrong, so each must gain more.
@@ -103,6 +104,8 @@ def aimed_fit(
     """`fit`, with what it learnt of a target that is out of reach."""
     check_settings(max_conditions, max_boxes, seed, effort)
     goal, threads = goal or Accuracy(), count_threads(n_jobs)
+    if isinstance(goal, Catch):
+        effort *= _EFFORT_FOR_A_BUDGET
     if keep is not None:
         keep = with_default(keep, data, goal)
 
@@ -234,7 +237,9 @@ class ListSearch:
         hard = stakes[sample.classes != np.bincount(sample.classes).argmax()]
         hard_stake = float((hard**2).sum() / hard.sum()) if hard.any() else float(stakes.max()) or 1.0
         encoding = encode(rows, binnings, self.payoffs.labels)
-        return _Problem(encoding, real.perfect + hard_stake, hard_stake, sample, smooth, bins)
+        # Rows that no list could afford to alert on are no loss, and give luck nothing to work with.
+        perfect = real.within_slack(hard_stake) if self.payoffs.constrained else real.perfect
+        return _Problem(encoding, perfect + hard_stake, hard_stake, sample, smooth, bins)
 
     def _schedule(self, problem: _Problem, n_conditions: int) -> Schedule:
         if problem.sample.share < _LARGE_TABLE_SHARE:
