@@ -1,4 +1,4 @@
-"""`luckybox reproduce`: the imagination-sampling chapter's simulated experiment and figures."""
+"""`luckybox reproduce`: Holloway's simulated experiment and figures."""
 
 from pathlib import Path
 from typing import Annotated

@@ -59,7 +59,7 @@ def new(
     penalty: Annotated[float | None, _algorithm("p: what an error costs the SCM.", "inf")] = None,
     cover: Annotated[int | None, _algorithm("Which class the SCM covers: 0 or 1.", "1")] = None,
     as_printed: Annotated[
-        bool, _algorithm("The chapter's sign in guided, and its SCM on sqrt(N) rows.", False, "--as-printed")
+        bool, _algorithm("Holloway's sign in guided, and his SCM on sqrt(N) rows.", False, "--as-printed")
     ] = False,
 ) -> None:
     """Choose column pairs and draw their samples."""
@@ -156,7 +156,7 @@ def report(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Show who won, with coverage, net scores, tests and the chapter's diagnostics."""
+    """Show who won, with coverage, net scores, tests and Holloway's diagnostics."""
     from luckybox.atomic import write_text
     from luckybox.study import wording
     from luckybox.study.findings import analyse

@@ -44,7 +44,7 @@ class GuidedPlacement:
     alpha, beta : float
         The weights of a surprising number of points and of purity. With both zero this is `RandomPlacement`.
     as_printed : bool
-        Keep the chapter's sign for purity, which rewards a rectangle for being wrong.
+        Keep Holloway's sign for purity, which rewards a rectangle for being wrong.
 
     Examples
     --------

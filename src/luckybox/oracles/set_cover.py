@@ -50,7 +50,7 @@ class SquareCover:
     penalty, label
         What it costs to cover a row of the other class, and the class to cover.
     as_printed : bool
-        Use only sqrt(N) of the N rows, as the chapter does.
+        Use only sqrt(N) of the N rows, as Holloway does.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The chapter's measures of complexity and its gradient criteria (sections 8 to 10).
+"""Holloway's measures of complexity and its gradient criteria (sections 8 to 10).
 
 They are diagnostics, and none is a bound. D1 charges a box one bit, and errors less than it takes to
 name them. `acc` was picked to meet three limits, and a true accuracy can exceed it.
@@ -27,7 +27,7 @@ def d1(boxes: Iterable[Sequence[int]]) -> float:
 
 
 def acc(covered: float, cells: float, complexity: float) -> float:
-    """The accuracy that the chapter expects of a hypothesis covering these many samples and cells."""
+    """The accuracy that Holloway expects of a hypothesis covering these many samples and cells."""
     return 2 ** ((covered - complexity) / cells - 1)
 
 

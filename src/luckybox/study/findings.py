@@ -49,7 +49,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Theory:
-    """The chapter's sections 8 to 10, applied to one side."""
+    """Holloway's sections 8 to 10, applied to one side."""
 
     diagnostics: Diagnostics
     markers: dict[Criterion, Markers]

@@ -25,7 +25,7 @@ class Diagnostics:
     d1: float | None
     d2: float | None
     acc: float | None
-    """The accuracy that the chapter's formula expects, with D1 for the complexity."""
+    """The accuracy that Holloway's formula expects, with D1 for the complexity."""
     occam_boundary: float | None
     """At the validation error."""
 
@@ -40,14 +40,14 @@ class Markers:
     flagged: int
     flagged_minima: int
     p_minima: float | None
-    """The chapter's question: exact and one-sided, against the base rate, taking rounds as independent."""
+    """Holloway's question: exact and one-sided, against the base rate, taking rounds as independent."""
     minima_gain: Estimate
     """The share of flagged rounds at a minimum less the base rate, respecting the nesting."""
     mean_accuracy: float | None
     median_accuracy: float | None
     unflagged_accuracy: float | None
     p_unflagged: float | None
-    """The chapter's t-tests of the flagged rounds' accuracy: against the same side's other rounds..."""
+    """Holloway's t-tests of the flagged rounds' accuracy: against the same side's other rounds..."""
     p_rivals: float | None
     """...and against the rounds of the (other) algorithms."""
 

@@ -1,4 +1,4 @@
-"""From the rows drawn for a pair of columns to the samples of one round (the chapter's section 6)."""
+"""From the rows drawn for a pair of columns to the samples of one round (Holloway's section 6)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

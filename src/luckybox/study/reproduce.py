@@ -1,4 +1,4 @@
-"""Run the chapter's simulated experiment, and write its findings and Figures 10.1 to 10.6 to a folder."""
+"""Run Holloway's simulated experiment, and write its findings and Figures 10.1 to 10.6 to a folder."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -88,7 +88,7 @@ def _summary(n_seeds: int, nested: bool, found: Markers, chosen: Picking) -> lis
         ]
     return [
         *lines,
-        f"The chapter's own counts are not significant: 114 wins against 91 is p = {sign_test(114, 91):.2f}, "
+        f"Holloway's own counts are not significant: 114 wins against 91 is p = {sign_test(114, 91):.2f}, "
         f"and 5 of 10 flagged rounds against 92 of 259 is p = {binomial_test(5, 10, 92 / 259):.2f}.",
     ]
 
@@ -138,7 +138,7 @@ def example_multibox(seed: int) -> Captioned:
     draw_hypothesis(axes, Plot(sample), Search()(sample), dot=16)
     return figure, (
         "A multibox placed by an algorithm, luckybox's search, on generated points. "
-        "The chapter's was drawn by a person."
+        "Holloway's was drawn by a person."
     )
 
 
@@ -152,7 +152,7 @@ def acc_by_complexity() -> Captioned:
         axes.annotate(text.format(spot[1]), spot, (9, 2), textcoords="offset points", fontsize=9, color=INK)
     axes.set_ylim(0, 1)
     caption(axes, across="Complexity K(h), in bits", up="acc (a diagnostic, not a bound)")
-    return figure, "The chapter's acc falls from below 1 towards 0 as the complexity grows."
+    return figure, "Holloway's acc falls from below 1 towards 0 as the complexity grows."
 
 
 def acc_by_samples() -> Captioned:
@@ -230,7 +230,7 @@ def reliability(found: Mapping[str, Markers], chosen: Mapping[str, Picking]) -> 
     )
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     right.xaxis.set_major_formatter(PercentFormatter(1, decimals=1))
-    return figure, "Each of the chapter's four criteria over all seeds: means with 95% intervals."
+    return figure, "Each of Holloway's four criteria over all seeds: means with 95% intervals."
 
 
 def _single(title: str) -> tuple[Figure, Axes]:

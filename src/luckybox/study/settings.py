@@ -1,4 +1,4 @@
-"""Everything that can be set about a study. The defaults are the chapter's."""
+"""Everything that can be set about a study. The defaults are Holloway's."""
 
 from math import inf
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from luckybox.errors import InputError
 
 PAIRS = 39
-"""With nine sample sizes, the chapter's 351 rounds."""
+"""With nine sample sizes, Holloway's 351 rounds."""
 
 Count = Annotated[int, Field(ge=1)]
 Weight = Annotated[float, Field(ge=0, le=1)]
@@ -24,7 +24,7 @@ class Settings(BaseModel):
     validation: Count = 500
     out_of_sample: Count = 1000
     complete_only: bool = False
-    """Draw among complete rows, where the chapter draws first and then drops the incomplete ones."""
+    """Draw among complete rows, where Holloway draws first and then drops the incomplete ones."""
     equalise: bool = True
     preprocess: Preprocess = "whiten"
     """Each step includes those before it."""

@@ -1,4 +1,4 @@
-"""The chapter's simulated oracle (section 9): an Occam learner on a 100 x 100 grid, over many seeds."""
+"""Holloway's simulated oracle (section 9): an Occam learner on a 100 x 100 grid, over many seeds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from luckybox.oracles.sample import GRID, Sample, cell_centres
 from luckybox.study.scoring import Play, Player, Score
 
 SIZES = range(20, 401, 20)
-"""The chapter states no sizes."""
+"""Holloway states no sizes."""
 POOL, VALIDATION = 3000, 1000
 """The cells that samples are drawn from, and those for E_test. The rest give E_out."""
 

@@ -65,7 +65,7 @@ def binomial_test(hits: int, tries: int, rate: float) -> float:
 
 
 def welch_test(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """The chapter's two-sided t-test, which takes every value as independent."""
+    """Holloway's two-sided t-test, which takes every value as independent."""
     groups = [np.array(group) for group in (first, second)]
     if min(map(len, groups)) < 2 or not any(np.ptp(group) for group in groups):
         return None

@@ -45,11 +45,12 @@ def summary(study: Findings) -> list[str]:
     played = counted(study.rounds, "round")
     if study.rounds < study.planned_rounds:
         played = f"{study.rounds:,} of {study.planned_rounds:,} rounds"
-    reading = (
-        "as printed in the chapter" if study.settings.as_printed else "with the chapter's errors corrected"
-    )
+    reading = "as Holloway printed them" if study.settings.as_printed else "with Holloway's errors corrected"
     zero, one = study.classes
-    lines = [f"{played} on {study.table}, predicting {study.target} ({zero} or {one}), {reading}."]
+    lines = [
+        f"{played} on {study.table}, predicting {study.target} ({zero} or {one}), "
+        f'with the algorithms of Holloway\'s "Imagination Sampling" {reading}.'
+    ]
     for title, sides in study.contests.items():
         lines.append(_ranking(sides) if title == ALGORITHMS else _challenge(title, sides[title].overall))
     return lines
@@ -115,7 +116,7 @@ def _standings(title: str, sides: Mapping[str, Record]) -> Section:
     if crowded:
         note += (
             " Wins go to the best of all who drew a round, which favours a crowd. Wins alone set each of "
-            f"the {counts.plays:,} drawings against the algorithms, which is the chapter's contest."
+            f"the {counts.plays:,} drawings against the algorithms, which is Holloway's contest."
         )
     return Section(
         f"standings of {title}",
@@ -158,7 +159,7 @@ def _by_size(title: str, sides: Mapping[str, Record], sizes: Sequence[int]) -> S
             ["Wins" if title == ALGORITHMS else "Wins alone", "Max", "Mean", "Min", "Coverage", "Net"],
         )
         rows += list(zip(*titles, *columns, strict=True))
-    note = "The chapter's Table 10.2, with coverage and net score added. Max, mean and min are of accuracy."
+    note = "Holloway's Table 10.2, with coverage and net score added. Max, mean and min are of accuracy."
     header = ["Player", "", "All", *map(str, sizes)]
     return Section(f"sizes of {title}", f"By sample size: {contest_name(title)}", note, header, rows, 2)
 
@@ -221,7 +222,7 @@ def _diagnostics(sides: Mapping[str, Diagnostics]) -> Section:
     return Section(
         "diagnostics",
         "Complexity diagnostics (not bounds)",
-        "Medians over rounds. These are the chapter's measures, and they guarantee nothing. D1 is infinite "
+        "Medians over rounds. These are Holloway's measures, and they guarantee nothing. D1 is infinite "
         "when a box is all wrong. D2 and the Occam boundary use the validation error; acc takes D1 as the "
         "complexity.",
         ["Player", "Boxes", "D1", "D2", "acc", "Occam boundary"],
@@ -255,7 +256,7 @@ def markers_section(what: str, results: Mapping[str, Markers], rule: str) -> Sec
         "markers",
         "Do flagged rounds sit at a minimum of E_out?",
         f"{rule} Pure noise has a minimum in a third of rounds. The gain over the base rate has an interval "
-        "that respects the nesting. The p-values are the chapter's tests, which ignore it: binomial against "
+        "that respects the nesting. The p-values are Holloway's tests, which ignore it: binomial against "
         f"the base rate, then t-tests of accuracy against {against}.",
         header,
         [
