@@ -23,6 +23,7 @@ _FOLDS = 4
 _FEWEST_SOUGHT = 20  # the trials could tell nothing from fewer
 _MOST_SOUGHT = 4000  # with more, a short list does as well on new rows as on its own
 _FEWEST_ALERTS = 10
+_MARGIN = 0.75  # standard errors
 _SHRINKING = (1, 0.5, 0.2)  # a stricter target is met by fitting more noise, which a shorter list cannot
 
 
@@ -68,18 +69,21 @@ def aimed(data: Dataset, goal: Goal, size: int, find: Find) -> Aimed:
             return Aimed(rules)
     trials = _Trials(data, goal, find)
     wanted = goal.target
+    # The trial with the most recall tends to be one whose precision was lucky, so each must clear a margin.
+    margin = _MARGIN * sqrt(wanted * (1 - wanted) / n_sought) if isinstance(goal, Recall) else 0.0
+    needed = min(wanted + margin, (1 + wanted) / 2)
     tried: list[_Trial] = []
     holding: list[_Trial] = []
     for n_conditions in dict.fromkeys(ceil(size * part) for part in _SHRINKING):
         tried.append(plain := trials.run(wanted, n_conditions))
-        if not plain.falls_short(wanted, 0.25):
+        if not plain.falls_short(needed, 0.25):
             holding.append(plain)
             break
         if not plain.held_out[1]:
             break
-        tried.append(strict := trials.run(_stricter(plain, wanted), n_conditions))
-        if not strict.falls_short(wanted, 0.25):
-            holding.append(_between(plain, strict, wanted))
+        tried.append(strict := trials.run(_stricter(plain, needed), n_conditions))
+        if not strict.falls_short(needed, 0.25):
+            holding.append(_between(plain, strict, needed))
 
     best = max(holding, key=lambda each: each.merit) if holding else max(tried, key=_surely)
     for target, n_conditions in dict.fromkeys([(best.target, best.size), (wanted, size)]):
