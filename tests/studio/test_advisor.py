@@ -172,7 +172,9 @@ def test_a_goal_that_the_form_cannot_set_is_kept(data, path):
 )
 def test_the_form_sets_goals_in_whose_terms_the_certificate_leads(client, form, goal, leads_with):
     client.edit("set goal", label=0, **form)
-    client.edit("accept", rules=client.advice("list", size=4)["proposals"][0]["rules"])
+    rules = client.advice("list", size=4)["proposals"][0]["rules"]
+    client.edit("accept", rules=rules)
+    assert client.studio.workspace.snapshot().rules.origin.goal == rule_file.from_json(rules).origin.goal
     assert client.state["goal"].items() >= (form | {"text": str(goal)}).items()
     names = [each["name"] for each in client.state["certificate"]["headline"]]
     assert names[0] == leads_with

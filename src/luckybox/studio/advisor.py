@@ -16,7 +16,6 @@ from pydantic import Field
 from luckybox.analysis import Analysis, segments
 from luckybox.analysis.comparison import compare
 from luckybox.errors import InputError
-from luckybox.goals import goal_from_json
 from luckybox.report.shading import Shading
 from luckybox.rules import rule_file
 from luckybox.rules.provenance import Provenance
@@ -25,7 +24,7 @@ from luckybox.studio.describe import describe_box, describe_boxes
 from luckybox.studio.edits import label_at
 from luckybox.studio.jobs import Progress
 from luckybox.studio.viewer import Viewer
-from luckybox.studio.workspace import Snapshot
+from luckybox.studio.workspace import Snapshot, accepting
 from luckybox.words import counted
 
 _GALLERY = 12
@@ -55,10 +54,7 @@ def advise(snapshot: Snapshot, question: Question, progress: Progress) -> Json:
 
 def against_present(snapshot: Snapshot, rules: str, _: Progress) -> Json:
     """A proposal, given as the text of a rule file, against the list as it is now."""
-    proposed = rule_file.from_json(rules)
-    analysis = snapshot.analysis.with_proposal(proposed)
-    if proposed.origin.goal:
-        analysis = analysis.with_goal(goal_from_json(proposed.origin.goal))
+    analysis = accepting(snapshot.analysis, rule_file.from_json(rules))
     return readings.differences(compare(analysis, snapshot.rules, visible=True))
 
 

@@ -11,6 +11,9 @@ from luckybox.studio.workspace import Snapshot, Workspace
 from luckybox.table import Categories, Dataset, Table
 from luckybox.words import counted, percent
 
+_AMOUNTS = ("value", "miss", "alert")
+"""What a goal may say of the worth of a row."""
+
 
 def describe(workspace: Workspace, snapshot: Snapshot) -> Json:
     data, draft, analysis = snapshot.data, snapshot.draft, snapshot.analysis
@@ -127,19 +130,12 @@ def _goal(snapshot: Snapshot) -> Json:
         return {"name": name, "text": f"boxes with a {name} {measure}"}
     saved = snapshot.rules.origin.goal or {"name": "auto"}
     share = GOAL_SHARES.get(saved["name"], "")
-    is_settable = saved["name"] != "net" and saved.keys() <= {
-        "name",
-        "label",
-        "value",
-        "miss",
-        "alert",
-        share,
-    }
+    is_settable = saved["name"] != "net" and saved.keys() <= {"name", "label", "cap", share, *_AMOUNTS}
     return {
         "name": saved["name"] if is_settable else "other",
         "label": snapshot.data.labels.code_of.get(saved["label"]) if "label" in saved else None,
         "share": saved.get(share),
-        **{key: saved[key] for key in ("value", "miss", "alert") if key in saved},
+        **{key: saved[key] for key in _AMOUNTS if key in saved},
         "text": str(snapshot.draft.goal or "whatever suits the table"),
     }
 

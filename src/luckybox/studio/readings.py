@@ -1,6 +1,7 @@
 """A certificate's figures as the page sets them: the headline, each box's card, and the scoreboard."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from luckybox.table import Level
 from luckybox.words import amount, percent, percent_down, percent_up
 
 _GAIN = "net gain per row"
+_SUFFIXES = (1e9, "B"), (1e6, "M"), (1e3, "K")
 _ALERTS = {
     _GAIN: "net gain",
     "alerts": "flagged",
@@ -74,7 +76,7 @@ def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
         own = "Boxes that are real", f"{n_real} of {len(certificate.boxes)}"
     else:
         own = f"Wrong {_new(certificate)}, at most", percent_up(certificate.error_upper)
-    return [own, ("Conditions", f"{rules.n_conditions:,}"), ("Verdict", certificate.judgement)]
+    return [own, ("Conditions", f"{rules.n_conditions:,}"), ("Verdict, by itself", certificate.judgement)]
 
 
 def differences(comparison: Comparison) -> Json:
@@ -166,16 +168,21 @@ def _observed(certificate: Certificate, claim: Claim) -> str:
     """The certificate's lines say what the star means."""
     star = wording.UNREAD if (claim.scope, claim.measure) in certificate.on_unread else ""
     if claim.measure == _GAIN:
-        return amount((claim.observed or 0.0) * certificate.n_rows) + star
+        return _short((claim.observed or 0.0) * certificate.n_rows, "nearest") + star
     return percent(claim.observed) + star
 
 
 def _bound(certificate: Certificate, claim: Claim) -> str:
     if claim.measure == _GAIN:
-        return f"at least {amount((claim.lower or 0.0) * certificate.n_rows, 'down')}"
+        return f"at least {_short((claim.lower or 0.0) * certificate.n_rows, 'down')}"
     if claim.upper is None:
         return f"at least {percent_down(claim.lower or 0.0)}"
     return f"at most {percent_up(claim.upper)}"
+
+
+def _short(value: float, rounding: Literal["nearest", "down"]) -> str:
+    scale, suffix = next((each for each in _SUFFIXES if abs(value) >= each[0]), (1, ""))
+    return amount(value / scale, rounding) + suffix
 
 
 def _new(certificate: Certificate) -> str:

@@ -60,6 +60,13 @@ def existing_rules(path: str | os.PathLike[str] | None) -> tuple[Multibox, Path 
     return Multibox.load(kept), kept
 
 
+def accepting(analysis: Analysis, proposal: Multibox) -> Analysis:
+    """With the proposal's boxes, and its goal as the search recorded it, which may have a cap on a value."""
+    analysis = analysis.with_proposal(proposal)
+    goal = proposal.origin.goal or analysis.rules.origin.goal
+    return replace(analysis, rules=analysis.rules.with_origin(goal=goal))
+
+
 class Workspace:
     """One list being drawn on one table. The analysis has the rules that `path` holds, if it exists."""
 
@@ -159,7 +166,7 @@ class Workspace:
             if repr(draft) != repr(before.draft):  # equality would overlook a box's name
                 self._history.record(edit.action, draft)
         if edit.action == "accept":
-            return self._certified(draft, before.analysis.with_proposal(edit.proposal))
+            return self._certified(draft, accepting(before.analysis, edit.proposal))
         return self._certified(draft, before.analysis)
 
     def _refreshed(self) -> Snapshot:

@@ -12,6 +12,8 @@ export function certificatePanel(session) {
   const { certificate, counting, figure_rows: rows, sealed } = state;
   const { judgement, reason, lines } = certificate;
   const empty = state.layers.every((layer) => layer.hidden);
+  const isCrowded = certificate.headline.length > 3;
+  const signed = (/** @type {string} */ bound) => bound.replace("at least", "≥").replace("at most", "≤");
   const figures = certificate.headline.map(({ figure, name, bound }) =>
     h(
       "div",
@@ -20,7 +22,7 @@ export function certificatePanel(session) {
       " ",
       h("dt", {}, name),
       " ",
-      bound && h("dt.bound", {}, bound),
+      bound && h("dt.bound", { title: bound }, isCrowded ? signed(bound) : bound),
       " ",
     ),
   );
@@ -40,7 +42,7 @@ export function certificatePanel(session) {
         icon(certificate.real ? "real" : "luck"),
         h("p", {}, h("strong", {}, `${judgement}:`), ` ${reason}`),
       ),
-      h("dl", {}, figures),
+      h("dl", { class: isCrowded ? "crowded" : "" }, figures),
       h(
         "ul",
         { tabindex: 0 },

@@ -84,7 +84,7 @@ export function searchPanel(session) {
   const cost = (kind, title) =>
     field(
       title,
-      h("input", {
+      h("input.formula", {
         "aria-label": title,
         title: "A number, or a formula such as 0.6 * amount",
         value: goal[kind] ?? "",
