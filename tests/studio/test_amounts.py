@@ -75,6 +75,15 @@ def test_a_box_is_previewed_judged_saved_and_undone(between, path):
     assert "Colour is" in reopened.job("report")["text"]
 
 
+def test_a_figure_shades_the_rows_by_the_difference():
+    table = trial()
+    studio = lb.draw(table, "spend", between="arm")
+    Client(studio._studio).edit("add", layer="corner", conditions=CORNER)
+    [axes] = studio.multibox.plot(table, table.spend).axes
+    assert axes.get_legend().get_texts()[1].get_text() == f"{amount(value_of(table, 'arm'))}, as overall"
+    assert (axes.collections[-1].get_offsets() > 0.4).all()
+
+
 def test_with_groups_the_running_mean_is_the_one_that_the_box_gets():
     table = trial()
     client = client_on(table, group="shop")

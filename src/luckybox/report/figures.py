@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from luckybox.analysis import Analysis
+from luckybox.analysis.rows import HeldRows, Request
 from luckybox.guards.seal import closed_seal
 from luckybox.report.pictures import MOST_PICTURES, Picture, picture_boxes
 from luckybox.report.style import INK, MUTED, colour, literal, new_figure
@@ -31,7 +32,11 @@ def plot_boxes(rules: Multibox, X: Any, y: Any) -> Figure:
         axes = figure.add_subplot(down, across, place)
         _draw(axes, picture)
         axes.set_title(
-            fill(literal(f"Box {number}: {box}", 150), 56), loc="left", fontsize=9, color=INK, pad=22
+            fill(literal(f"Box {number}: {box.text if data.amount else box}", 150), 56),
+            loc="left",
+            fontsize=9,
+            color=INK,
+            pad=22,
         )
     if len(numbered) < len(rules.boxes) or not numbered:
         figure.suptitle(f"The top {len(numbered)} of {len(rules.boxes):,} boxes" if numbered else "No boxes")
@@ -40,8 +45,11 @@ def plot_boxes(rules: Multibox, X: Any, y: Any) -> Figure:
 
 def _unsealed(rules: Multibox, X: Any, y: Any) -> Dataset:
     """The columns that the boxes test, on the rows that may be looked at."""
-    table = X if closed_seal(rules) else as_table(X, rules.columns)
-    seen = Analysis.look(as_dataset(table, y), rules).visible
+    if rules.origin.quantity:
+        seen = Analysis.look(HeldRows.of_frame(X, Request(y), rules, learning=False), rules).visible
+    else:
+        table = X if closed_seal(rules) else as_table(X, rules.columns)
+        seen = Analysis.look(as_dataset(table, y), rules).visible
     return Dataset(rules.table(seen.table), seen.labels, amount=seen.amount)
 
 

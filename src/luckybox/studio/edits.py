@@ -116,8 +116,11 @@ class _Editor:
             saved[GOAL_SHARES[name]] = share or 0
         if name in ("recall", "precision", "catch", "costs"):
             saved["label"] = label_at(self.data, label)
-        more = {"catch": {"value": value}, "costs": {"miss": miss, "alert": alert}}.get(name, {})
-        goal = goals.goal_from_json(saved | {key: each for key, each in more.items() if each is not None})
+        if name == "catch":
+            saved["value"] = value
+        if name == "costs":
+            saved |= {"miss": miss, "alert": alert}
+        goal = goals.goal_from_json({key: each for key, each in saved.items() if each is not None})
         goal.payoffs(self.data)  # refuses a value or a cost that these rows cannot give
         return replace(self.draft, goal=goal)
 

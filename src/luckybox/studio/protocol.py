@@ -126,7 +126,9 @@ class Studio:
 
             workspace, snapshot = self.workspace, self.workspace.snapshot()
             certificate = workspace.count_all(snapshot)
-            context = Context(workspace.title or None, workspace.path and workspace.path.name, dialect)
+            context = Context(
+                workspace.title or None, workspace.path.name if workspace.path else None, dialect
+            )
             context = context.completed(snapshot.analysis, certificate)
             return {"text": render_report(snapshot.rules, snapshot.data, certificate, context)}
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from luckybox.certificate import Certificate, comparison_wording, wording
+from luckybox.certificate.certificate import Measured
 from luckybox.certificate.claims import LIST, Claim, box_scope, class_scope
 from luckybox.certificate.comparison import Comparison
 from luckybox.certificate.segment_wording import bound_text, figure, value_claim
@@ -65,8 +66,12 @@ def cards(certificate: Certificate) -> list[Json]:
 
 def directions(certificate: Certificate) -> list[int]:
     """For each box of an amount, whether it is lower or higher than the whole table."""
-    overall = certificate.overall and certificate.overall.value
-    return [direction(box.inside and box.inside.value, overall) for box in certificate.boxes]
+    overall = value_of(certificate.overall)
+    return [direction(value_of(box.inside), overall) for box in certificate.boxes]
+
+
+def value_of(measured: Measured | None) -> float | None:
+    return measured.value if measured else None
 
 
 def score(rules: Multibox, certificate: Certificate) -> list[tuple[str, str]]:
@@ -104,7 +109,7 @@ def _headline_of_amount(certificate: Certificate) -> list[Json]:
         own, overall = value_claim(certificate, box_scope(index)), claim.observed or 0
         return bool(boxes[index].is_real), max((own.lower or 0) - overall, overall - (own.upper or 0))
 
-    valued = [index for index, box in enumerate(boxes) if box.inside and box.inside.value is not None]
+    valued = [index for index, box in enumerate(boxes) if value_of(box.inside) is not None]
     if valued:
         best = max(valued, key=margin)
         value = _value(certificate, best)
@@ -135,12 +140,12 @@ def _cards_of_classes(certificate: Certificate) -> list[Json]:
 def _cards_of_amount(certificate: Certificate) -> list[Json]:
     """All the bars share one scale. It is set by the values, since a small box's bounds are very wide."""
     whole = value_claim(certificate, LIST)
-    overall, values = whole.observed or 0.0, [box.inside and box.inside.value for box in certificate.boxes]
+    overall, values = whole.observed or 0.0, [value_of(box.inside) for box in certificate.boxes]
     distances = [abs(value - overall) for value in values if value is not None]
     reach = 1.5 * max([*distances, (whole.upper or 0) - overall]) or 1.0
     found = []
     for index, (box, value) in enumerate(zip(certificate.boxes, values, strict=True)):
-        claim, rest = value_claim(certificate, box_scope(index)), box.outside and box.outside.value
+        claim, rest = value_claim(certificate, box_scope(index)), value_of(box.outside)
         card: Json = {
             "figure": ["an arm has no row in it" if box.rows else "holds no row"],
             "against": "" if rest is None else f"{figure(rest)} elsewhere",
@@ -160,8 +165,7 @@ def _cards_of_amount(certificate: Certificate) -> list[Json]:
 
 
 def _value(certificate: Certificate, index: int) -> str:
-    inside = certificate.boxes[index].inside
-    return figure(inside and inside.value)
+    return figure(value_of(certificate.boxes[index].inside))
 
 
 def _observed(certificate: Certificate, claim: Claim) -> str:

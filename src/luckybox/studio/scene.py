@@ -93,7 +93,8 @@ class Scenes:
         codes = self._labels.codes[rows]
 
         def sketch(x: str, y: str | None) -> Json:
-            return self._sketch(x, y, *self._some(x, y, rows), codes)
+            across, up = self._some(x, y, rows)
+            return self._sketch(x, y, across, up, codes)
 
         return sketch
 

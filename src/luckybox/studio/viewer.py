@@ -15,6 +15,7 @@ from luckybox.rules.condition import format_value
 from luckybox.studio import Json, Message
 from luckybox.studio.edits import Edit, decided
 from luckybox.studio.pixels import Span
+from luckybox.studio.readings import value_of
 from luckybox.studio.scene import WHOLE, Mask, Scenes
 from luckybox.studio.workspace import Snapshot
 from luckybox.table import Categories, Column, Dataset, Numbers
@@ -81,7 +82,7 @@ class Viewer:
             draft = replace(draft, derived=snapshot.draft.derived)
             certificate = snapshot.analysis.with_boxes(draft.rules).certify_visible()
             box, whole = certificate.boxes[draft.shown.index(draft.layer(layer))], certificate.overall
-            return _measured(box.rows, box.inside and box.inside.value, whole and whole.value)
+            return _measured(box.rows, value_of(box.inside), value_of(whole))
         label = data.labels.code_of.get(draft.layer(layer).box.label, -1)
         return {"label": label, "counts": decided(draft, layer, data).tolist()}
 
@@ -131,10 +132,8 @@ class Viewer:
         boxes = snapshot.rules.boxes
         table = self.data.table.select({*names, *(name for box in boxes for name in box.columns)}).take(rows)
         members = cover.unpack(cover.inside(boxes, table), len(rows))
-        cells = [table[name] for name in names]
-        if self.data.amount is not None:
-            arms = [self.data.labels] if len(self.data.labels.levels) > 1 else []
-            cells[:0] = (column.take(rows) for column in [self.data.amount, *arms])
+        outcome = [] if self.data.amount is None else self.data.outcome_columns[::-1]
+        cells = [*(column.take(rows) for column in outcome), *(table[name] for name in names)]
         return {
             "columns": [column.name for column in cells],
             "rows": [
@@ -191,7 +190,7 @@ def _echoes(column: Column, other: Column) -> bool:
     if not (isinstance(column, Numbers) and isinstance(other, Numbers)):
         return False
     ranks = [np.searchsorted(np.sort(each.values), each.values) for each in (column, other)]
-    return all(map(np.ptp, ranks)) and abs(np.corrcoef(ranks)[0, 1]) > 0.8
+    return all(map(np.ptp, ranks)) and abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.8
 
 
 def _promise(column: Column, labels: NDArray[np.int32]) -> float:
