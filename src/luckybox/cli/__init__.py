@@ -1,5 +1,7 @@
 """Argument parsing and printing. Commands import their heavy parts when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -37,6 +39,9 @@ app.command(rich_help_panel="People against algorithms")(reproduce.reproduce)
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command. A user's mistake ends as one line on standard error, with exit status 2."""
+    if arguments is None:  # the process is ours, and rescanning what libraries import takes a sixth of a fit
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # what `>` saves must read back, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")

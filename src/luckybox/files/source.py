@@ -153,7 +153,7 @@ class Source:
     @property
     def text_columns(self) -> set[str]:
         """Those that --text names. A later file may lack a remembered one."""
-        held = set(map(folded, self.aliases))
+        held = set(map(folded, self.aliases)) if self.options.text else ()
         return {
             self.find(name) for name in self.options.text if name in self._given.text or folded(name) in held
         }
