@@ -84,7 +84,8 @@ def test_counts_and_totals_give_the_rate_per_case():
     cells["visits"] = random.integers(100, 2000, 12)
     cells["orders"] = random.binomial(cells.visits, np.where(cells.a == "q", 0.3, 0.1))
     by_cases = lb.segments(cells, "orders", count="visits", independent=True)[0]
-    chosen = cells[cells.a == "q"]
+    chosen = cells[by_cases.rules.classify(cells)]
+    assert set(chosen.a) == {"q"}
     assert (by_cases.rows, by_cases.is_real) == (chosen.visits.sum(), True)
     assert by_cases.value == pytest.approx(chosen.orders.sum() / chosen.visits.sum())
     by_rows = lb.segments(cells, "orders", count="visits")
@@ -170,6 +171,7 @@ def test_one_far_out_row_does_not_hide_what_every_group_shows():
         ({"target": "spend", "between": "shop"}, "two groups"),
         ({"target": "spend", "between": "spend > 0"}, "gives the target"),
         ({"target": "a - a"}, "same in every row"),
+        ({"target": "a * 1e-200"}, "scale it up"),
         ({"target": "a / 0"}, "empty in every row"),
         ({"target": "spend - spent"}, "spent"),
         ({"target": "a", "count": "spend"}, "zero or more"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from luckybox.errors import InputError
 from luckybox.table.amounts import (
+    LARGEST,
     as_amounts,
     as_cases,
     class_of_interest,
@@ -168,7 +169,10 @@ def assemble(
             amount=amount.take(kept),
             weights=counts.values[kept] if isinstance(counts, Numbers) else data.weights,
         )
-        if learning and not np.ptp(amount.values[kept]):
+        span = np.ptp(amount.values[kept])
+        if 0 < span < 1 / LARGEST:
+            raise InputError(f"The target {amount.name!r} varies too little to compute with; scale it up.")
+        if learning and not span:
             raise InputError(f"The target {amount.name!r} is the same in every row; choose another.")
     elif learning:
         check_target(data.labels)
