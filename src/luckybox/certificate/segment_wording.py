@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from luckybox.certificate import wording
 from luckybox.certificate.claims import LIST, Claim, box_scope
+from luckybox.table import Level
+from luckybox.table.shuffle import whole as plainest
 from luckybox.words import amount, confidence, counted, percent
 
 if TYPE_CHECKING:
@@ -50,10 +52,10 @@ def overall_line(certificate: "Certificate") -> str:
     interval = f"{_between(claim)} {_new(certificate)} ({confidence(certificate.delta)})"
     if not certificate.between:
         return f"Overall, {certificate.amount} has a mean of {figure(overall.value)}; {interval}."
-    first, second = (each.label for each in certificate.classes)
+    first, second = (_arm(certificate.between, each.label) for each in certificate.classes)
     return (
-        f"Overall, {certificate.amount} is {figure(overall.means[1])} for {second!r} and "
-        f"{figure(overall.means[0])} for {first!r}: a difference of {figure(overall.value)}; {interval}."
+        f"Overall, {certificate.amount} is {figure(overall.means[1])} for {second} and "
+        f"{figure(overall.means[0])} for {first}: a difference of {figure(overall.value)}; {interval}."
     )
 
 
@@ -83,7 +85,8 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
     if (claim.scope, claim.measure) in certificate.on_unread and claim.observed is not None:
         details.append(f"those that the search did not read have {figure(claim.observed)}")
     yield f"  {'; '.join(details)}."
-    if certificate.between and (parts := change_carried(box.inside, box.outside)):
+    # Averages over units do not add up by shares of the rows.
+    if certificate.between and not certificate.unit and (parts := change_carried(box.inside, box.outside)):
         shares = " to ".join(
             percent(rows / whole) for rows, whole in zip(box.inside.rows, overall.rows, strict=True)
         )
@@ -92,6 +95,13 @@ def segment_lines(certificate: "Certificate", index: int) -> Iterator[str]:
             f"and {figure(parts[1])} from its share of the rows going from {shares}."
         )
     yield from (f"  {line}" for line in _idle_conditions(box))
+
+
+def _arm(between: str, label: Level) -> str:
+    """A number or a truth says nothing without its column."""
+    if isinstance(label, str):
+        return repr(label)
+    return f"{between if between.isidentifier() else f'({between})'} = {plainest(label)}"
 
 
 def _box_text(box: "BoxCertificate") -> str:
