@@ -51,9 +51,10 @@ class _Trial:
         return float(self.held_out[0] / self.held_out[1]) if self.held_out[1] else 0.0
 
     def falls_short(self, wanted: float, errors: float) -> bool:
-        """By more than so many standard errors."""
-        return self.share < wanted - errors * sqrt(
-            wanted * (1 - wanted) / max(self.held_out[1], _FEWEST_ALERTS)
+        """By more than so many standard errors. A handful of rows can vouch for nothing."""
+        n_rows = self.held_out[1]
+        return bool(
+            n_rows < _FEWEST_ALERTS or self.share < wanted - errors * sqrt(wanted * (1 - wanted) / n_rows)
         )
 
 
