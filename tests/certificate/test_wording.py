@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from luckybox import Box, Condition, Multibox, certify
+from luckybox.certificate import wording
 from luckybox.words import percent, percent_down, percent_up
 
 X = np.random.default_rng(0).random((5000, 3))
@@ -33,7 +34,7 @@ def test_a_real_list_with_an_idle_box():
     assert (
         f"on new rows at most {percent_up(certificate.error_upper)} (95% confidence)" in certificate.lines[1]
     )
-    assert "Box 2 could be luck" in str(certificate)
+    assert "do not show that box 2 helps" in str(certificate)
     assert "Box 1" not in str(certificate)
     assert certificate.lines[-1].startswith("Assumes that these rows are independent")
     assert "<b>fraud" not in certificate._repr_html_()
@@ -44,3 +45,13 @@ def test_a_list_for_a_rare_class_leads_with_alerts_and_says_that_evidence_is_thi
     assert text.startswith("Could be luck")
     assert [line.split()[0] for line in text.splitlines()[1:5]] == ["Alerts", "Right", "Finds", "Wrong"]
     assert "The evidence is thin: only 5 rows" in text
+
+
+def test_a_pure_box_that_another_makes_idle_is_not_called_luck():
+    x = np.random.default_rng(0).random((2000, 2))
+    wide, within, junk = Condition("x0", ">", 0.5), Condition("x0", ">", 0.7), Condition("x1", ">", 0.9)
+    rules = Multibox([Box(True, [junk]), Box(True, [wide]), Box(True, [within])], False)
+    certificate = certify(rules, x, x[:, 0] > 0.5)
+    verdicts = [wording.box_verdict(certificate, box) for box in certificate.boxes]
+    assert verdicts == ["could be luck", "real", "may add nothing"]
+    assert "These rows do not show that boxes 1 and 3 help." in str(certificate)

@@ -107,10 +107,18 @@ def _figures(certificate: "Certificate", precision: Claim, box: "BoxCertificate"
         "precision": percent(precision.observed) + mark,
         "at_least": percent_down(box.precision_lower),
         "lift": "n/a" if box.lift is None else f"{box.lift:,.1f}x",
-        "verdict": {True: "real", False: "could be luck", None: ""}[box.is_real],
+        "verdict": box_verdict(certificate, box),
         "cost": str(math.ceil(box.bits_cost)),
         "earned": "" if box.bits_earned is None else f"{max(0, math.floor(box.bits_earned)):,}",
     }
+
+
+def box_verdict(certificate: "Certificate", box: "BoxCertificate") -> str:
+    """A box may be surely purer than the table and still not be real, if others would catch its rows."""
+    if box.is_real is not False:
+        return "real" if box.is_real else ""
+    shares = [each.share for each in certificate.classes if each.label == box.label]
+    return "may add nothing" if shares and box.precision_lower > shares[0] else "could be luck"
 
 
 def _sentence(certificate: "Certificate", claim: Claim, seen: Callable[[str], str], more: str = "") -> str:
@@ -221,9 +229,9 @@ def _lucky_parts(certificate: "Certificate") -> Iterator[str]:
     numbered = list(enumerate(certificate.boxes, 1))
     lucky = [str(number) for number, box in numbered if box.is_real is False]
     if lucky and certificate.is_real:
-        named = f"Box {lucky[0]}" if len(lucky) == 1 else f"Boxes {', '.join(lucky[:-1])} and {lucky[-1]}"
-        helps = "it helps" if len(lucky) == 1 else "they help"
-        yield f"{named} could be luck: these rows do not show that {helps}."
+        named = f"box {lucky[0]}" if len(lucky) == 1 else f"boxes {', '.join(lucky[:-1])} and {lucky[-1]}"
+        helps = "helps" if len(lucky) == 1 else "help"
+        yield f"These rows do not show that {named} {helps}."
     idle = [
         (number, [each.text for each in box.conditions if each.is_real is False])
         for number, box in numbered

@@ -83,6 +83,7 @@ def render_report(
         pictured=_which_rows(data, certificate) if data else "",
         rules=rules,
         certificate=certificate,
+        verdicts=[wording.box_verdict(certificate, box) for box in certificate.boxes],
         regions=_segment_rows(certificate) if certificate.amount else _box_rows(certificate),
         shortfalls={}
         if certificate.amount
