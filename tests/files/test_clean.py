@@ -138,9 +138,9 @@ def test_a_fault_far_down_is_met_alike(tmp_path, name, last):
 
 
 def test_a_clean_file_needs_neither_duckdb_nor_pandas(tmp_path):
-    rows = [[cells[row % len(cells)] for cells in USUAL.values() if any(cells)] for row in range(6)]
+    rows = [[cells[row % len(cells)] for cells in USUAL.values()] for row in range(6)]
     rows[2][1] = "NA"
-    lines = map(",".join, [list(USUAL)[:-1], *rows])
+    lines = map(",".join, [list(USUAL), *rows])
     (tmp_path / "t.csv").write_text("\n".join(lines))
     script = (
         "import sys; from luckybox.files.reader import read_dataset;"

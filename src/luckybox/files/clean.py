@@ -19,6 +19,8 @@ from luckybox.files.cell_formats import is_missing
 
 _LONG_LINE = 1_000_000
 """DuckDB refuses a line of twice as many bytes."""
+_MOST_BYTES = 1 << 31
+"""An array of Arrow's holds no more text."""
 _BLOCK_A_COLUMN = 1 << 13
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _QUOTE = ord('"')
@@ -39,7 +41,7 @@ class CleanCells:
     @classmethod
     def read(cls, text: Bytes, path: Path, separator: str, n_columns: int) -> "CleanCells | None":
         """None unless the file is UTF-8, with even rows, one kind of line end and quotes as in RFC 4180."""
-        if not (_has_even_line_ends(text) and _has_short_lines(text)):
+        if not (len(text) < _MOST_BYTES and _has_even_line_ends(text) and _has_short_lines(text)):
             return None
         is_quoted = text.find(b'"') >= 0
         if is_quoted and not _is_well_quoted(text, separator):
@@ -68,6 +70,10 @@ class CleanCells:
 
     def top(self, count: int) -> "CleanCells":
         return CleanCells(self._table.slice(0, count))
+
+    def ends(self, alias: str) -> list[str | None]:
+        """The least and the greatest cell."""
+        return list(compute.min_max(self._columns[alias]).as_py().values())
 
     def numbered(self, alias: str) -> tuple[NDArray[np.int32], list[str]]:
         """For each row an index, or -1, into the distinct cells."""

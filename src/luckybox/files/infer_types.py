@@ -262,17 +262,14 @@ class Settler:
 
     @cached_property
     def _further_down(self) -> dict[str, Sequence[str | None]]:
-        """For the columns that are empty at the top, their least and greatest cells, all in one pass."""
+        """For the columns that are empty at the top, their least and greatest cells."""
         head = self.source.head
         aliases = [
             alias
             for name, alias in self.source.aliases.items()
             if alias in head and all(map(cell_formats.is_missing, self._cell_counts(name, head[alias])))
         ]
-        ends = ", ".join(f"[min({alias}), max({alias})]" for alias in aliases)
-        return dict(
-            zip(aliases, self.source.database.execute(f"SELECT {ends} FROM raw").fetchall()[0], strict=True)
-        )
+        return self.source.ends(aliases)
 
 
 def _gist(text: str) -> str:

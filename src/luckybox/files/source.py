@@ -39,6 +39,8 @@ _UNREAD = (".zip", ".7z", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".orc", "
 _JOINED = ({".csv"}, {".tsv"})
 _LOADED_CELLS = 20_000_000
 """Text tables up to this size are parsed once and kept. Larger ones are parsed again for each query."""
+_KEPT_BYTES = 1 << 29
+"""Past this, DuckDB keeps even a table of few cells, since it can spill to disk."""
 _GZIP_RATIO = 4
 _HEAD_CELLS = 50_000
 _shows_decimal_mark = re.compile(r" *-?(?:[0-9.]+(?=,)|[0-9,]+(?=[.]))([.,])(?:\d\d?|\d{4,}) *").fullmatch
@@ -174,6 +176,13 @@ class Source:
     def decimal_marks(self) -> set[str]:
         """Those that the top of some column shows beyond doubt."""
         return {found[1] for found in map(_shows_decimal_mark, set(self._head_cells())) if found}
+
+    def ends(self, aliases: Sequence[str]) -> dict[str, Sequence[str | None]]:
+        """The least and the greatest cell of some text columns, all in one pass."""
+        if self._cells:
+            return {alias: self._cells.ends(alias) for alias in aliases}
+        ends = ", ".join(f"[min({alias}), max({alias})]" for alias in aliases)
+        return dict(zip(aliases, self.database.execute(f"SELECT {ends} FROM raw").fetchall()[0], strict=True))
 
     def count(self, rows: str = "raw") -> int:
         return self.database.execute(f"SELECT count(*) FROM {rows}").fetchall()[0][0]
@@ -370,7 +379,7 @@ class Source:
         self.notes += layout.notes
         totals = options.totals or remembered.totals
         n_rows = _text_size(path) / layout.characters_per_row
-        is_small = n_rows * len(self.header) <= _LOADED_CELLS
+        is_small = n_rows * len(self.header) <= _LOADED_CELLS and _text_size(path) <= _KEPT_BYTES
         cells = layout.clean_cells() if self._quick and is_small and totals != "drop" else None
         if cells and cells.n_rows and not delimited.may_end_in_totals(cells):
             self._cells, self.n_rows, self.is_loaded = cells, cells.n_rows, True
