@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 
 from luckybox import InputError
-from luckybox.table import mistakes, prepare, screening
+from luckybox.table import as_table, mistakes, prepare, screening
 from luckybox.table.screening import leak_notes
+from luckybox.table.target import Target
 from tests.cells import cells
 
 N = 300
@@ -157,3 +158,10 @@ def test_mistakes():
     for predicted in (["0", "1"], [0.0, 0.7]):
         with pytest.raises(InputError, match="not among the true labels"):
             mistakes([0, 1], predicted)
+
+
+def test_a_ratio_over_zero_passes_a_comparison_but_is_no_amount():
+    frame = pd.DataFrame({"a": [1.0, 1.0, 4.0, 2.0], "b": [0.0, 1.0, 1.0, 1.0], "x": [1, 2, 3, 4]})
+    assert cells(prepare(frame, "a / b > 3").labels) == [True, False, True, False]
+    amounts = Target.parse("a / b", frame.columns).amounts(as_table(frame))
+    assert amounts.missing().tolist() == [True, False, False, False]

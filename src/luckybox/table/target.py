@@ -106,10 +106,11 @@ class Target:
             return columns[self.name]
         from sqlglot import exp
 
-        # As in a formula, x / 0 and ln(0) are missing.
+        # An infinite amount has no mean, so x / 0 and ln(0) are missing. A comparison can take an infinity.
         guarded = self.expression.copy()
         for division in list(guarded.find_all(exp.Div)):
-            division.set("expression", exp.Nullif(this=division.expression, expression=exp.convert(0)))
+            if not division.find_ancestor(exp.Predicate):
+                division.set("expression", exp.Nullif(this=division.expression, expression=exp.convert(0)))
         for logarithm in list(guarded.find_all(exp.Ln)):
             positive = exp.Greatest(this=logarithm.this, expressions=[exp.convert(0)], ignore_nulls=True)
             logarithm.set("this", exp.Nullif(this=positive, expression=exp.convert(0)))
