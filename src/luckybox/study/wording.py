@@ -45,11 +45,11 @@ def summary(study: Findings) -> list[str]:
     played = counted(study.rounds, "round")
     if study.rounds < study.planned_rounds:
         played = f"{study.rounds:,} of {study.planned_rounds:,} rounds"
-    reading = "as Holloway printed them" if study.settings.as_printed else "with Holloway's errors corrected"
+    reading = "as printed" if study.settings.as_printed else "corrected from those"
     zero, one = study.classes
     lines = [
-        f"{played} on {study.table}, predicting {study.target} ({zero} or {one}), "
-        f'with the algorithms of Holloway\'s "Imagination Sampling" {reading}.'
+        f"{played} on {study.table}, predicting {study.target} ({zero} or {one}).",
+        f'The algorithms are {reading} in Holloway\'s "Imagination Sampling".',
     ]
     for title, sides in study.contests.items():
         lines.append(_ranking(sides) if title == ALGORITHMS else _challenge(title, sides[title].overall))
