@@ -129,3 +129,12 @@ def test_the_money_caught_in_the_example_is_bounded_well():
     model = lb.MultiboxClassifier(goal=search.Catch("fraud", 0.03, "amount")).fit(data.table, data.labels)
     assert model.certificate_.claim("list", "value caught").lower > 0.6
     assert model.certificate_.claim("list", "capped value caught").lower > 0.72
+
+
+def test_the_unread_rows_are_shown_where_the_bounds_rest_on_all():
+    frame, y = loans(600)
+    model = lb.MultiboxClassifier(1, goal=search.Catch("bad", 0.37, "money"), reserve=0.25).fit(frame, y)
+    certificate, figures = model.certificate_, dict(model.certificate_.unread_figures)
+    assert ("list", "precision") not in certificate.on_unread
+    assert figures["precision"] != certificate.claim("list", "precision").observed
+    assert f"is right on {100 * figures['precision']:.1f}% of its alerts" in str(certificate)

@@ -177,5 +177,11 @@ def _of_classes(rules: Multibox, tally: Tally, asked: Sequence[Question], found:
         "error": on_all[LIST, "error"],
         "coverage": on_all[LIST, "coverage"] or 0.0,
         "default": None if rules.default is None else region(len(rules.boxes), DEFAULT, rules.default),
+        "unread_figures": tuple(
+            (question.measure, figure)
+            for question in asked
+            if unread and unread.is_determined and question.scope == LIST
+            if (figure := question.observed(unread.tally)) is not None
+        ),
         "unread_error": asked[0].observed(unread.tally) if unread and _is_as_found(unread) else None,
     }

@@ -118,6 +118,8 @@ class Certificate:
     """How many rows the search did not read."""
     unread_error: float | None = None
     """The error on those: what to expect on new rows. None if the list was edited, which flatters it."""
+    unread_figures: tuple[tuple[str, float], ...] = ()
+    """Each measure of the whole list on those rows alone. Empty if the list was edited."""
     on_unread: tuple[tuple[str, str], ...] = ()
     """The scope and measure of each claim that rests on those rows alone."""
     periods: tuple[Period, ...] = ()

@@ -150,7 +150,8 @@ def _verdict(certificate: "Certificate") -> str:
         return wording.verdict(certificate)
     if not certificate.boxes:
         return "Could be luck: there is no segment to judge."
-    return "Could be luck: no segment here stands out more than a search could make one by chance."
+    how = wording.as_counted(certificate)
+    return f"Could be luck: {how}no segment here stands out more than a search could make one by chance."
 
 
 def _between(claim: Claim) -> str:

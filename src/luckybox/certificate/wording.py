@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 _THIN_CLASS = 30
 _RARE_SHARE = 0.2
 _MOST_LINES_OF_A_KIND = 3
+_ALERT_PHRASES = {
+    "precision": "is right on {} of its alerts",
+    "recall": "finds {} of the class",
+    "value caught": "catches {} of the value",
+}
 UNREAD = "*"
 
 
@@ -45,11 +50,16 @@ def reason(certificate: "Certificate") -> str:
         return "with no boxes, there is nothing to tell from chance"
     if not certificate.is_real:
         who = "a search for a list this long" if certificate.basis == "seen" else "guessing"
-        return f"on these rows, {who} could do as well by chance"
+        return f"{as_counted(certificate) or 'on these rows, '}{who} could do as well by chance"
     tries = math.floor(min(1e6, 1 / certificate.p_luck))
     scale = 10 ** (len(str(tries)) - 1)
     odds = "a million" if tries == 1e6 else f"{tries // scale * scale:,}"
     return f"pure luck would do this well less than once in {odds} tries"
+
+
+def as_counted(certificate: "Certificate") -> str:
+    """Dependence that the user did not name may be all that stands between them and a real result."""
+    return f"with each {certificate.unit} counted once (see below), " if certificate.discounted else ""
 
 
 def lines(certificate: "Certificate") -> list[str]:
@@ -200,8 +210,16 @@ def _unread(certificate: "Certificate") -> Iterator[str]:
         moral = "" if certificate.unread_error is None else ", so that is what to expect"
         yield f"{UNREAD} On {rows}{moral}."
     if leads_with_alerts(certificate):
-        return
-    if certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
+        figures = dict(certificate.unread_figures)
+        unsaid = [
+            phrase.format(percent(figures[measure]))
+            for measure, phrase in _ALERT_PHRASES.items()
+            if measure in figures and (LIST, measure) not in certificate.on_unread
+        ]
+        if unsaid:
+            where = "On those" if certificate.on_unread else f"On {rows}"
+            yield f"{where}, which are a better guide to new rows, it {'; '.join(unsaid)}."
+    elif certificate.unread_error is not None and (LIST, "error") not in certificate.on_unread:
         yield f"Wrong on {percent(certificate.unread_error)} of {rows}, which is what to expect."
 
 
