@@ -57,7 +57,7 @@ def cards(certificate: Certificate) -> list[Json]:
         | {
             "rows": f"{box.rows:,.0f}",
             "real": box.is_real,
-            "verdict": {True: "real", False: "could be luck", None: ""}[box.is_real],
+            "verdict": wording.box_verdict(certificate, box),
             "conditions": [{"text": each.text, "real": each.is_real} for each in box.conditions],
         }
         for box, card in zip(regions, own, strict=True)
