@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from luckybox.rules.condition import Condition, as_level
 from luckybox.table import Level
@@ -34,7 +35,7 @@ class Box:
         object.__setattr__(self, "label", as_level(self.label, "A box's label"))
         object.__setattr__(self, "conditions", tuple(dict.fromkeys(self.conditions)))
 
-    @property
+    @cached_property
     def n_conditions(self) -> int:
         return sum(condition.size for condition in self.conditions)
 
@@ -42,7 +43,12 @@ class Box:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(condition.column for condition in self.conditions))
 
-    @property
+    @cached_property
+    def spelling(self) -> str:
+        """A key for what is remembered of a box. Equality overlooks its name, and takes True for 1."""
+        return repr(self)
+
+    @cached_property
     def text(self) -> str:
         """Its conditions in words."""
         parts = [f"({each})" if each.or_missing else str(each) for each in self.conditions]

@@ -16,7 +16,7 @@ from luckybox.rules.condition import Condition
 from luckybox.table import Numbers, Table
 from luckybox.table.outcome import pack
 
-__all__ = ["Bitsets", "count", "decide", "deciders", "inside", "pack", "regions", "unpack"]
+__all__ = ["Bitsets", "count", "decide", "deciders", "holds", "inside", "pack", "regions", "unpack"]
 
 Bitsets = NDArray[np.uint64]
 
@@ -27,6 +27,11 @@ _BOXES_AT_ONCE = 255
 
 def unpack(words: Bitsets, n_rows: int) -> NDArray[np.bool_]:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=n_rows, bitorder="little").view(np.bool_)
+
+
+def holds(words: Bitsets, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """`unpack`, for a few rows only."""
+    return words.view(np.uint8).take(rows >> 3, axis=-1) & (1 << (rows & 7)).astype(np.uint8) != 0
 
 
 def count(words: Bitsets) -> NDArray[np.int64]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache, partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,7 @@ class Polisher:
         extremes, whole = self._extremes(rules, data.table), data.table
         if data.n_rows > _FEW_ROWS:
             data = _near_rows(extremes, data, threads)
-        movable = _movable(extremes, data.table)
+        movable, reviser = _movable(extremes, data.table), _Reviser(rules, data, self.payoffs)
 
         @cache
         def distinct(name: str) -> Floats:
@@ -69,8 +69,9 @@ class Polisher:
             values = column.values[:: 1 + whole.n_rows // _FEW_ROWS]
             return np.unique(values[np.isfinite(values)])
 
-        def polish_box(box: Box, table: Table, stakes: Floats) -> Box:
+        def polish_box(index: int, box: Box) -> Box:
             nonlocal slack
+            table, stakes = reviser.table_at_stake(index, box, movable[index])
             conditions = list(box.conditions)
             passing = np.array([each.bind(table[each.column])(slice(None)) for each in conditions])
             for place, edge in enumerate(conditions):
@@ -81,12 +82,17 @@ class Polisher:
                     rows = np.flatnonzero(passing.all(axis=0))
                     rows = rows[np.argsort(column.values[rows])]
                     conditions[place], slack = self._place(
-                        edge, column.take(rows), stakes[:, rows], window, slack, distinct(edge.column)
+                        edge,
+                        column.take(rows),
+                        stakes.take(rows, axis=1),
+                        window,
+                        slack,
+                        distinct(edge.column),
                     )
                     passing[place] = conditions[place].bind(column)(slice(None))
             return replace(box, conditions=conditions)
 
-        return _revise_boxes(rules, data, self.payoffs, self.locked, polish_box, movable), slack
+        return reviser.revised(self.locked, polish_box), slack
 
     def _slack(self, rules: Multibox, data: Dataset, threads: int) -> float:
         """With a hair to spare, so that rounding cannot fail a list that meets its constraint exactly."""
@@ -151,15 +157,17 @@ class Polisher:
         best = tied[len(tied) // 2]
         start, end = limits[best], limits[best + 1]
         middle, radii = start / 2 + end / 2, _RADII * (high - low)
-        lows, highs = np.clip(
-            [np.append(middle - radii, start), np.append(middle + radii, end)], -LARGEST, LARGEST
+        ranges = np.array([[*middle - radii, start], [*middle + radii, end]]).clip(-LARGEST, LARGEST)
+        scales = np.array(
+            [[1.0]] if isinstance(column, Dates) else [[1.0], [2.0]]
+        )  # 45 and 2.5 are cheap too
+        rounded = (
+            roundest(column, *(ranges[:, None] * scales).reshape(2, -1)).reshape(len(scales), -1) / scales
         )
-        options = roundest(column, lows, highs)
-        if not isinstance(column, Dates):  # halves, such as 45 and 2.5, are cheap too
-            options = np.append(options, roundest(column, 2 * lows, 2 * highs) / 2)
-        options = np.append(options, [now, end]).clip(low, high)
-        options = np.unique([off_values(column, options, distinct, side) for side in ("left", "right")])
-        options = options[(options >= low) & (options <= high) & ~is_fragile(column, options, distinct)]
+        options = np.array(sorted({min(max(each, low), high) for each in (*rounded.flat, now, end)}))
+        if is_fragile(column, options, distinct).any():
+            options = np.unique([off_values(column, options, distinct, side) for side in ("left", "right")])
+            options = options[(options >= low) & (options <= high) & ~is_fragile(column, options, distinct)]
 
         winner, record = (edge, slack), -np.inf
         on_low_side = (False, True) if isinstance(column, Dates) else (True, False)
@@ -220,12 +228,15 @@ def prune(
     All that goes may use up no more than `slack`.
     """
 
-    def prune_box(box: Box, table: Table, stakes: Floats) -> Box | None:
+    reviser = _Reviser(rules, needed_columns(rules, data, payoffs.value), payoffs)
+
+    def prune_box(index: int, box: Box) -> Box | None:
         nonlocal slack
         while True:
             options = [box, *_simpler(box)]
-            members = cover.inside(options, table)
-            sums = [np.einsum("kr,r", stakes, cover.unpack(rows, table.n_rows)) for rows in members]
+            members = np.array([reviser.inside(option) for option in options])
+            rows, stakes = reviser.at_stake(index, np.bitwise_or.reduce(members))
+            sums = [np.einsum("kr,r", stakes, own) for own in cover.holds(members, rows)]
             gains, slacks = np.transpose(sums)
             affordable = slacks[0] - slacks <= max(slack, 0)
             best = np.where(affordable, gains - [cost(option) for option in options], -np.inf).argmax()
@@ -237,16 +248,15 @@ def prune(
         slack -= slacks[0]
         return None
 
-    return revise_whole_boxes(rules, data, payoffs, locked, prune_box)
+    return reviser.revised(locked, prune_box)
 
 
-def revise_whole_boxes(
-    rules: Multibox, data: Dataset, payoffs: Payoffs, locked: Collection[int], revise: Revision
-) -> Multibox:
-    """Revise each box that is not locked, showing it every row whose answer it could change."""
-    data = needed_columns(rules, data, payoffs.value)
-    anywhere = cover.inside([replace(box, conditions=[]) for box in rules.boxes], data.table)
-    return _revise_boxes(rules, data, payoffs, locked, revise, anywhere)
+def revise_whole_boxes(rules: Multibox, data: Dataset, payoffs: Payoffs, revise: Revision) -> Multibox:
+    """Revise each box, showing it every row whose answer it could change."""
+    reviser = _Reviser(rules, needed_columns(rules, data, payoffs.value), payoffs)
+    return reviser.revised(
+        (), lambda index, box: revise(box, *reviser.table_at_stake(index, box, reviser.everyone))
+    )
 
 
 def _simpler(box: Box) -> Iterator[Box]:
@@ -270,39 +280,52 @@ def needed_columns(rules: Multibox, data: Dataset, value: Iterable[Amount | None
     return Dataset(Table(columns.values(), data.n_rows), data.labels, data.weights)
 
 
-def _revise_boxes(
-    rules: Multibox,
-    data: Dataset,
-    payoffs: Payoffs,
-    locked: Collection[int],
-    revise: Revision,
-    movable: cover.Bitsets,
-) -> Multibox:
-    """Revise each box that is not locked, from the first placed to the last. `data` has the `needed_columns`.
+class _Reviser:
+    """Goes once through a list, from the first box placed to the last. `data` has the `needed_columns`."""
 
-    `movable` has, for each box, the rows that a revision may put in or out of it. It is shown no others.
-    """
-    codes, values = answer_codes(rules, data), payoffs.values(data)
-    members = cover.inside(rules.boxes, data.table)
-    overruled = np.zeros_like(members)
-    overruled[:-1] = np.bitwise_or.accumulate(members[:0:-1])[::-1]
-    current = np.full(data.n_rows, codes[-1])  # by the boxes so far
-    boxes, tables = [], (payoffs.gain, payoffs.slack)
-    for index, (box, label, inside) in enumerate(zip(rules.boxes, codes, members, strict=False)):
-        if index not in locked and box.conditions:
-            rows = np.flatnonzero(cover.unpack(movable[index] & ~overruled[index], data.n_rows))
-            rows = rows[current[rows] != label]
-            cells = data.labels.codes[rows] * payoffs.gain.shape[1] + current[rows]
-            stakes = np.array([(each[:, [label]] - each).take(cells) for each in tables])
-            if data.weights is not None:
-                stakes *= data.weights[rows]
-            if values is not None:
-                stakes[0] *= values[rows]
-            revised = revise(box, data.table.select(box.columns).take(rows), stakes)
+    def __init__(self, rules: Multibox, data: Dataset, payoffs: Payoffs) -> None:
+        self._rules, self._data, self._codes = rules, data, answer_codes(rules, data)
+        self._payoffs, self._values = np.array([payoffs.gain, payoffs.slack]), payoffs.values(data)
+        self._members = cover.inside(rules.boxes, data.table)
+        self._overruled = np.zeros_like(self._members)
+        self._overruled[:-1] = np.bitwise_or.accumulate(self._members[:0:-1])[::-1]
+        self._current = np.full(data.n_rows, self._codes[-1], dtype=np.int32)  # by the boxes so far
+        self._passing = lru_cache(maxsize=256)(partial(_passing, data.table))
+        self.everyone = cover.pack(np.ones(data.n_rows, dtype=np.bool_))
+
+    def revised(self, locked: Collection[int], revise: Callable[[int, Box], Box | None]) -> Multibox:
+        """`revise` gives the box to put in the place of each that is not locked, if any."""
+        boxes = []
+        for index, (box, inside) in enumerate(zip(self._rules.boxes, self._members, strict=True)):
+            revised = revise(index, box) if index not in locked and box.conditions else box
             if revised is None:
                 continue
             if revised != box:
-                box, inside = revised, cover.inside([revised], data.table)[0]
-        boxes.append(box)
-        current[cover.unpack(inside, data.n_rows)] = label
-    return replace(rules, boxes=boxes)
+                box, inside = revised, self.inside(revised)
+            boxes.append(box)
+            self._current[cover.unpack(inside, self._data.n_rows)] = self._codes[index]
+        return replace(self._rules, boxes=boxes)
+
+    def inside(self, box: Box) -> cover.Bitsets:
+        return reduce(np.bitwise_and, map(self._passing, box.conditions), self.everyone)
+
+    def at_stake(self, index: int, among: cover.Bitsets) -> tuple[NDArray[np.intp], Floats]:
+        """Those of some rows whose answer depends on the box being revised, and their stakes."""
+        data, label, payoffs = self._data, self._codes[index], self._payoffs
+        rows = np.flatnonzero(cover.unpack(among & ~self._overruled[index], data.n_rows))
+        rows = rows.compress(self._current[rows] != label)
+        cells = data.labels.codes[rows] * payoffs.shape[2] + self._current[rows]
+        stakes = (payoffs[:, :, [label]] - payoffs).reshape(2, -1).take(cells, axis=1)
+        if data.weights is not None:
+            stakes *= data.weights[rows]
+        if self._values is not None:
+            stakes[0] *= self._values[rows]
+        return rows, stakes
+
+    def table_at_stake(self, index: int, box: Box, among: cover.Bitsets) -> tuple[Table, Floats]:
+        rows, stakes = self.at_stake(index, among)
+        return self._data.table.select(box.columns).take(rows), stakes
+
+
+def _passing(table: Table, condition: Condition) -> cover.Bitsets:
+    return cover.pack(condition.bind(table[condition.column])(slice(None)))

@@ -77,7 +77,7 @@ def vet(rules: Multibox, data: Dataset, payoffs: Payoffs, doubtful: Collection[s
     def gain(option: Multibox) -> float:
         return float(payoffs.totals(data, answers(option, data))[0])
 
-    vetted = revise_whole_boxes(rules, data, payoffs, (), vet_box)
+    vetted = revise_whole_boxes(rules, data, payoffs, vet_box)
     # The default may have been right only for the rows that a dropped box left to it.
     labels = [*data.labels.levels, None]
     vetted = max((replace(vetted, default=labels[code]) for code in payoffs.defaults), key=gain)
