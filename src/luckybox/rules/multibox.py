@@ -36,7 +36,7 @@ def _same_on_every_python(printed: str) -> str:
         character = chr(int(escape[1][1:], 16)) if len(escape[1]) > 1 else " "
         return character if unicodedata.category(character) == "Cn" else escape[0]
 
-    return re.sub(r"\\(u[0-9a-f]{4}|U[0-9a-f]{8}|.)", unescaped, printed)
+    return re.sub(r"\\(u[0-9a-f]{4}|U[0-9a-f]{8}|.)", unescaped, printed) if "\\" in printed else printed
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Multibox:
         """Each box's label and then the default, so that `decide`'s result indexes it."""
         return [*(box.label for box in self.boxes), self.default]
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Changes whenever the meaning might. It is the same on every Python."""
         return self._digest(_same_on_every_python)

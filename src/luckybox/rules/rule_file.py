@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -70,22 +71,31 @@ def condition_to_json(condition: Condition) -> dict[str, Any]:
 
 def to_json(rules: Multibox) -> str:
     _check_size(len(rules.boxes), "The list")
-    boxes = []
-    for box in rules.boxes:
-        conditions = [SavedCondition(**condition_to_json(each)) for each in box.conditions]
-        boxes.append(SavedBox(label=box.label, name=box.name, conditions=conditions))
     formulas = rules.derived.formulas if rules.derived else ()
     saved = SavedRules(
         format="luckybox rules",
         version=VERSION,
         formulas={each.name: each.expression for each in formulas},
-        boxes=boxes,
+        boxes=[],
         default=rules.default,
         origin=rules.origin,
         embedding=_embedding(rules.derived) if rules.derived else None,
         assumed=rules.assumed,
     )
-    return _layout(saved.model_dump(mode="json", exclude_defaults=True)) + "\n"
+    boxes = [_box_to_json(box, box.spelling) for box in rules.boxes]
+    return _layout(saved.model_dump(mode="json", exclude_defaults=True) | {"boxes": boxes}) + "\n"
+
+
+class _LaidOut(str):
+    """JSON that is ready for its place in the file."""
+
+
+@lru_cache(maxsize=1 << 12)
+def _box_to_json(box: Box, _spelling: str) -> _LaidOut:
+    """The studio saves the whole list after each edit, which leaves most boxes as they were."""
+    conditions = [SavedCondition(**condition_to_json(each)) for each in box.conditions]
+    saved = SavedBox(label=box.label, name=box.name, conditions=conditions)
+    return _LaidOut(_layout(saved.model_dump(mode="json", exclude_defaults=True), "    "))
 
 
 def from_json(text: str, source: str = "The rule file") -> Multibox:
@@ -153,6 +163,6 @@ def _layout(node: Any, indent: str = "") -> str:
     if isinstance(node, dict) and node and not {"op", "about"} & node.keys():
         items = [f"{inner}{json.dumps(key)}: {_layout(value, inner)}" for key, value in node.items()]
         return "{\n" + ",\n".join(items) + f"\n{indent}}}"
-    if isinstance(node, list) and node and isinstance(node[0], dict | list):
+    if isinstance(node, list) and node and isinstance(node[0], dict | list | _LaidOut):
         return "[\n" + ",\n".join(inner + _layout(item, inner) for item in node) + f"\n{indent}]"
-    return json.dumps(node, ensure_ascii=False)
+    return node if isinstance(node, _LaidOut) else json.dumps(node, ensure_ascii=False)
