@@ -12,8 +12,9 @@ from luckybox.goals import (
     Recall,
     default_goal,
 )
+from luckybox.search.compiling import is_compiled, warm_up
 from luckybox.search.curves import Point, box_curve, size_curve
-from luckybox.search.fitting import fit, is_compiled, warm_up, with_default
+from luckybox.search.fitting import fit, with_default
 from luckybox.search.suggestion import Suggestion, next_box
 from luckybox.search.tidying import tidy
 from luckybox.search.views import View, rank_views

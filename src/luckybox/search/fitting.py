@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, sqrt
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from luckybox.certificate.price import Pricer
 from luckybox.errors import InputError
 from luckybox.goals import Accuracy, Catch, Goal, Payoffs, confusion
 from luckybox.rules import Multibox
-from luckybox.search import walk
 from luckybox.search.aiming import Aimed, aimed
 from luckybox.search.binning import Bins, bin_sample, cuts_by_name
 from luckybox.search.encoding import Encoding, decode, encode, real_rows, smoothed
@@ -21,9 +19,8 @@ from luckybox.search.multistart import Schedule, ScoredPlan, empty_plans, promis
 from luckybox.search.polishing import Polisher, edge_prices, needed_columns, prune
 from luckybox.search.sampling import SearchSample, draw_sample
 from luckybox.search.vetting import doubtful_columns, vet
-from luckybox.search.views import rank_views
-from luckybox.search.walk import ANSWER, Terms
-from luckybox.table import Dataset, Table, as_dataset
+from luckybox.search.walk import ANSWER, Board, Terms
+from luckybox.table import Dataset, Table
 
 _SAMPLE_ROWS = 1 << 15
 _ROWS_TO_SMOOTH = range(20, 1 << 12)
@@ -206,6 +203,10 @@ class ListSearch:
                 return rules
         return self._finish(problem, found[0])[0]
 
+    def board(self) -> Board:
+        """The rows as the walk sees them."""
+        return self._problem.encoding.board
+
     @cached_property
     def _problem(self) -> _Problem:
         table = self.data.features
@@ -301,33 +302,3 @@ class ListSearch:
             if pruned.boxes == rules.boxes:
                 return rules, slack
             rules = replace(rules, boxes=pruned.boxes, default=pruned.default)
-
-
-def warm_up() -> None:
-    """Compile or load every kernel. Call it before starting worker processes, or each compiles them too.
-
-    Examples
-    --------
-    >>> warm_up()
-    """
-    values = np.random.default_rng(0).random((40, 70))  # wide enough to be narrowed
-    data = as_dataset(values, values[:, 0] > 0.5)
-    fit(data, max_conditions=1, effort=0.01, n_jobs=1)
-    rank_views(values[:, :2], data.labels, n_jobs=1)
-
-
-def is_compiled() -> bool:
-    """False where the next search will first spend some seconds compiling.
-
-    Examples
-    --------
-    >>> warm_up()
-    >>> is_compiled()
-    True
-    """
-    largest = walk.walk
-    if largest.signatures:  # type: ignore[attr-defined]
-        return True
-    folder, edited = largest.stats.cache_path, Path(walk.__file__).stat().st_mtime  # type: ignore[attr-defined]
-    indexes = Path(folder).glob("walk.walk-*.nbi") if folder else []
-    return any(index.stat().st_mtime >= edited for index in indexes)
