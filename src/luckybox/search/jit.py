@@ -55,6 +55,14 @@ def lean(function: Function) -> Function:
     return _njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A part of a kernel that is compiled only within its callers.
+
+    numba optimises a function together with all that it calls, so each level above a large one repeats that.
+    """
+    return _njit(inline="always", **_OPTIONS)(function)
+
+
 def _count_ones(typing_context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 

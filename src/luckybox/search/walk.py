@@ -24,7 +24,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from luckybox.search.jit import aligned_zeros, inner, kernel, lean, popcount
+from luckybox.search.jit import aligned_zeros, inlined, inner, kernel, lean, popcount
 
 Ints = NDArray[np.int64]
 Plan = Ints
@@ -148,7 +148,7 @@ def leads(board: Board, plan: Plan) -> Ints:
 # Kicks
 
 
-@inner
+@inlined
 def _kick(board: Board, terms: Terms, plan: Plan, fine: float, random: Generator) -> Plan:
     """A random change, large enough that settling does not simply undo it.
 
@@ -201,7 +201,7 @@ def _add_box(board: Board, plan: Plan, fine: float, random: Generator) -> Plan:
     return plan
 
 
-@inner
+@inlined
 def _narrow(board: Board, plan: Plan, end: int, scope: int, aim: int, fine: float, random: Generator) -> Plan:
     """Add a literal to the box that ends at `end`."""
     plan = _insert(plan, end, _random_literal(board, random), AND, plan[end - 1, ANSWER])
@@ -209,7 +209,7 @@ def _narrow(board: Board, plan: Plan, end: int, scope: int, aim: int, fine: floa
     return plan
 
 
-@inner
+@inlined
 def _repick(board: Board, plan: Plan, slot: int, fine: float, random: Generator) -> Plan:
     """Choose each literal of a box again, perhaps after moving `slot` to a column drawn at random."""
     if _is_alone(plan, slot) and random.random() < 0.5:
@@ -221,7 +221,7 @@ def _repick(board: Board, plan: Plan, slot: int, fine: float, random: Generator)
     return plan
 
 
-@inner
+@inlined
 def _widen(board: Board, plan: Plan, slot: int, fine: float) -> Plan:
     """Add a level, or the missing values, to what `slot` passes."""
     wider = _insert(plan, slot + 1, plan[slot, LITERAL], OR, plan[slot, ANSWER])
@@ -292,14 +292,14 @@ def _settle(board: Board, terms: Terms, plan: Plan, fine: float) -> Plan:
     return pruned
 
 
-@lean
+@inlined
 def _nudge(board: Board, plan: Plan, fine: float) -> None:
     for slot in range(len(plan) - 1):
         if board.tests[plan[slot, LITERAL] >> 1, KIND] == EDGE:
             _pick(board, plan, slot, NEARBY, PAYING, fine)
 
 
-@inner
+@inlined
 def _prune(board: Board, terms: Terms, plan: Plan, fine: float) -> Plan:
     """Drop the literal or box that is least missed, again and again."""
     more_to_drop = True
