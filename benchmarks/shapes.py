@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from luckybox import Box, Condition, Multibox
+from luckybox.analysis import Analysis
 from luckybox.table import Categories, Column, Dataset, Numbers, Table, as_labels
 
 Shape = Callable[[int], tuple[Dataset, Multibox]]
@@ -54,6 +56,22 @@ SHAPES: dict[str, Shape] = {
     "90% missing": mostly_missing,
     "500 boxes": many_boxes,
 }
+
+
+AN_AMOUNT = "an amount"
+
+
+def analysis_of(shape: str, n_rows: int) -> Analysis:
+    """One of the `SHAPES` with its list, or `AN_AMOUNT` to find segments of."""
+    if shape != AN_AMOUNT:
+        return Analysis.begin(*SHAPES[shape](n_rows))
+    data, _ = plain(n_rows)
+    return Analysis.of_frame(data.table, amounts(data), as_amount=True)
+
+
+def amounts(data: Dataset) -> NDArray[np.float64]:
+    """A skewed number that is higher outside the first class."""
+    return np.random.default_rng(4).exponential(np.where(data.labels.codes, 20.0, 10.0))
 
 
 def _numbers(n_rows: int, n_columns: int) -> list[Numbers]:

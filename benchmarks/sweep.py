@@ -7,20 +7,24 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 import luckybox as lb
 from benchmarks.common import arguments_parser, best_time, duration, print_table
-from benchmarks.shapes import SHAPES
+from benchmarks.shapes import SHAPES, amounts
 from luckybox import search
 from luckybox.report.html import render_report
 from luckybox.table import Categories, Dataset
 
 SIZES = (1_000, 100_000, 1_000_000)
+FORMULA = "gap = x0 - x1"
 
 Features = dict[str, Callable[[], object]]
 
@@ -60,10 +64,16 @@ def sweep(
 
 def in_python(data: Dataset, rules: lb.Multibox) -> Features:
     X, y = as_frame(data), data.labels.codes
-    certificate = lb.certify(rules, X, y)
+    certificate, spend, customers = lb.certify(rules, X, y), amounts(data), groups(data)
+    arms, derived = np.arange(data.n_rows) % 2, with_derived(rules, data)
     return {
         "classify": lambda: rules.classify(X),
         "certify": lambda: lb.certify(rules, X, y),
+        "certify, by group": lambda: lb.certify(rules, X, y, groups=customers),
+        "certify, a derived column": lambda: lb.certify(derived, X, y),
+        "compare": lambda: lb.compare(without_first(rules), rules, X, y),
+        "segments": lambda: lb.segments(X, spend),
+        "segments, between arms": lambda: lb.segments(X, spend, between=arms),
         "fit": lambda: lb.MultiboxClassifier().fit(X, y),
         "rank_views": lambda: lb.rank_views(X, y, top=10),
         "next_box": lambda: search.next_box(data, rules),
@@ -76,15 +86,40 @@ def in_python(data: Dataset, rules: lb.Multibox) -> Features:
 
 def as_commands(folder: Path, data: Dataset, rules: lb.Multibox) -> Features:
     as_frame(data).with_columns(target=data.labels.codes).write_parquet(folder / "table.parquet")
+    extras = {"spend": amounts(data), "arm": np.arange(data.n_rows) % 2}
+    as_frame(data).with_columns(**extras).write_parquet(folder / "amounts.parquet")
+    grouped = as_frame(data).with_columns(customer=groups(data), target=data.labels.codes)
+    grouped.write_parquet(folder / "grouped.parquet")
     rules.save(folder / "rules.json")
+    without_first(rules).save(folder / "old.json")
+    with_derived(rules, data).save(folder / "derived.json")
     commands = {
         "predict": "predict rules.json table.parquet --out predicted.parquet",
         "check": "check rules.json table.parquet",
+        "check, by group": "check rules.json grouped.parquet --group customer",
+        "check, a derived column": "check derived.json table.parquet",
+        "compare": "compare old.json rules.json table.parquet",
+        "segments": "segments amounts.parquet --target spend",
+        "segments, between arms": "segments amounts.parquet --target spend --between arm",
         "fit": "fit table.parquet",
         "views": "views table.parquet",
         "export": "export rules.json --to sql",
     }
     return {name: partial(python, folder, "-m", "luckybox", *line.split()) for name, line in commands.items()}
+
+
+def groups(data: Dataset) -> NDArray[np.int64]:
+    """About five rows to a customer."""
+    return np.random.default_rng(3).integers(data.n_rows // 5, size=data.n_rows)
+
+
+def without_first(rules: lb.Multibox) -> lb.Multibox:
+    return replace(rules, boxes=rules.boxes[1:])
+
+
+def with_derived(rules: lb.Multibox, data: Dataset) -> lb.Multibox:
+    box = lb.Box(1, [lb.Condition("gap", ">", 0.8)])
+    return replace(rules.deriving([FORMULA], data.table), boxes=[*rules.boxes, box])
 
 
 def start_up(folder: Path) -> Iterator[list[str]]:
