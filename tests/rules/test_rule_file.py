@@ -108,3 +108,9 @@ def test_too_many_boxes_are_neither_saved_nor_loaded(tmp_path):
     path.write_text(path.read_text().replace('"boxes": [', '"boxes": [{"label": 1, "conditions": []},'))
     with pytest.raises(InputError, match="10,001 boxes"):
         Multibox.load(path)
+
+
+def test_boxes_that_are_equal_but_spelt_differently_are_each_saved_as_they_are():
+    for label, name, level in [(1, "", 1), (True, "", 1), (1.0, "", 1), (1, "named", 1), (1, "", True)]:
+        box = Box(label, [Condition("a", "in", [level])], name)
+        assert repr(from_json(to_json(Multibox([box]))).boxes[0]) == repr(box)
