@@ -3,10 +3,9 @@
 import secrets
 from pathlib import Path
 
+from luckybox import Multibox
 from luckybox.analysis import Analysis, FileRows
 from luckybox.analysis.rows import Request
-
-from luckybox import Multibox
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Workspace
 from luckybox.table.read_options import ReadOptions

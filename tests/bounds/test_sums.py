@@ -196,3 +196,7 @@ def test_a_contrast_against_the_twin(dropped, n_inside):
     planned = -won(middle, -middle.least, stakes=[stake], capital=1.0)
     assert sums.log2_chance_of_planned(middle, 0.02, 6, dropped) == pytest.approx(planned)
     assert sums.log2_chance_of_planned(middle._replace(least=0.0), 0.02, 6) == 0
+
+
+def test_amounts_whose_squares_underflow_get_no_bound():
+    assert mean_lower(Moments.of([0, 1e-200] * 50), 0, 1e-200) == 0

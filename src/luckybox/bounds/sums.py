@@ -19,6 +19,7 @@ STAKES = np.array([0.97, 0.9, 0.75, *(0.55 * (2 / 3) ** np.arange(21))])
 """The share of its wealth that each bettor risks on a draw. Bold ones suit few draws or a small variance."""
 _LOG_CAPITAL = -np.log(np.arange(3, 27) * np.sum(1 / np.arange(3, 27)))
 _ROUNDING = 1e-14
+_LEAST_SCALE = 1e-140  # below it, squares underflow and would hide the variance
 _STEPS = 8  # to a doubling
 
 
@@ -92,10 +93,10 @@ def mean_lower(
     rejected, plausible = low, min(ratio, high)
     for _ in range(40):
         rate = (rejected + plausible) / 2
-        if not rejected < rate < plausible:
+        scale = (rate - low) * cap
+        if not rejected < rate < plausible or scale < _LEAST_SCALE:
             break
         total, squares = moments.around(rate)
-        scale = (rate - low) * cap
         best = (high - rate) * cap
         if log_wealth(moments.n, total / scale, squares / scale**2, best / scale, dropped) >= needed:
             rejected = rate
@@ -174,7 +175,7 @@ class Scores(NamedTuple):
 
     def log_wealth(self, dropped: int, stake: float | None = None) -> float:
         scale = -self.least
-        if scale <= 0:
+        if scale < _LEAST_SCALE:
             return -math.inf
         return log_wealth(
             self.n, self.total / scale, self.squares / scale**2, self.most / scale, dropped, stake
