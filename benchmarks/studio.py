@@ -15,23 +15,22 @@ from typing import Any
 from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.common import arguments_parser, best_time, duration, print_table
-from benchmarks.shapes import SHAPES
-from luckybox.analysis import Analysis
+from benchmarks.shapes import AN_AMOUNT, SHAPES, analysis_of
 from luckybox.studio.protocol import Studio
 from luckybox.studio.workspace import Workspace
 from tests.browsers import launch_chromium
 from tests.studio.driving import Client, Driver, served
 from tests.studio.notebooks import jupyterlab, run_cell
 
+TABLES = [*SHAPES, AN_AMOUNT]
 REPEATS = 5
 VIEWS = [f"x{j}" for j in range(6, 6 + 2 * REPEATS)]
 LONG_WAIT = 600_000
 
 CELL = """import sys; sys.path.insert(0, {root!r})
-from benchmarks.shapes import SHAPES
-from luckybox.analysis import Analysis
+from benchmarks.shapes import analysis_of
 from luckybox.studio.widget import StudioWidget, Workspace
-StudioWidget(Workspace(Analysis.begin(*SHAPES[{shape!r}]({n_rows}))))"""
+StudioWidget(Workspace(analysis_of({shape!r}, {n_rows})))"""
 
 # Starts a clock at an event, and stops it at the first frame after a change that leaves `isDone` true.
 STOPWATCH = """(plot, [type, selector, text]) => {
@@ -66,9 +65,9 @@ FRAME_RATE = """async (plot, [x, y]) => {
 
 
 def in_python(shape: str, n_rows: int, folder: Path) -> list[str]:
-    data, rules = SHAPES[shape](n_rows)
+    analysis = analysis_of(shape, n_rows)
     start = time.perf_counter()
-    client = Client(Studio(Workspace(Analysis.begin(data, rules), folder / "python.json")))
+    client = Client(Studio(Workspace(analysis, folder / "python.json")))
     opening, times, sizes = time.perf_counter() - start, defaultdict(list), []
 
     def timed(name: str, request: Any, *arguments: Any, **fields: Any) -> None:
@@ -95,7 +94,7 @@ def in_python(shape: str, n_rows: int, folder: Path) -> list[str]:
             pass
     medians = [duration(median(times[name])) for name in ("edit", "edit while searching", "view")]
     medians.append(duration(best_time(lambda: client.job("report")["text"], repeats=2)))
-    return [shape, f"{data.n_rows:,}", duration(opening), *medians, f"{max(sizes) / 1e6:.2f} MB"]
+    return [shape, f"{analysis.visible.n_rows:,}", duration(opening), *medians, f"{max(sizes) / 1e6:.2f} MB"]
 
 
 def on_screen(studio: Driver) -> list[str]:
@@ -117,7 +116,7 @@ def on_screen(studio: Driver) -> list[str]:
 
 
 def as_page(page: Page, shape: str, n_rows: int, folder: Path) -> list[str]:
-    with served(Workspace(Analysis.begin(*SHAPES[shape](n_rows)), folder / "page.json")) as url:
+    with served(Workspace(analysis_of(shape, n_rows), folder / "page.json")) as url:
         return on_screen(Driver.open(page, url))
 
 
@@ -130,14 +129,15 @@ def as_widget(page: Page, shape: str, n_rows: int, folder: Path) -> list[str]:
 
 def main(argv: list[str] | None = None) -> None:
     parser = arguments_parser(__doc__)
-    parser.add_argument("--shape", choices=SHAPES, action="append", help="only these shapes")
+    parser.add_argument("--shape", choices=TABLES, action="append", help="only these shapes")
     options = parser.parse_args(argv)
-    cases = [("20 columns", 10_000), ("20 columns", 10_000_000), *((shape, 1_000_000) for shape in SHAPES)]
-    cases = [case for case in cases if case[0] in (options.shape or SHAPES)]
+    cases = [("20 columns", 10_000), ("20 columns", 10_000_000), *((shape, 1_000_000) for shape in TABLES)]
+    cases = [case for case in cases if case[0] in (options.shape or TABLES)]
+    quick = [(shape, 100_000) for shape in options.shape or ["20 columns", AN_AMOUNT]]
     python_rows, screen_rows = [], []
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
-        for shape, n_rows in [("20 columns", 100_000)] if options.quick else cases:
+        for shape, n_rows in quick if options.quick else cases:
             with tempfile.TemporaryDirectory() as folder:
                 python_rows.append(in_python(shape, n_rows, Path(folder)))
                 for door, measure in (("page", as_page), ("widget", as_widget)):
