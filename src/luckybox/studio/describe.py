@@ -1,5 +1,7 @@
 """A snapshot as the page shows it. Every figure leaves here as finished text, so the page rounds nothing."""
 
+from functools import lru_cache
+
 from luckybox.analysis import Analysis
 from luckybox.certificate import Certificate
 from luckybox.report.axis import PALETTE, class_colours
@@ -72,13 +74,18 @@ def describe_box(box: Box, data: Dataset, direction: int = -1) -> Json:
     else:
         label, says = direction, "hidden" if direction < 0 else DIRECTIONS[direction]
     return {
-        "digest": Multibox([box]).digest,
+        "digest": _digest(box, box.spelling),
         "label": label,
         "says": says,
         "name": box.name,
         "text": box.text,
         "conditions": [rule_file.condition_to_json(each) for each in box.conditions],
     }
+
+
+@lru_cache(maxsize=1 << 12)
+def _digest(box: Box, _spelling: str) -> str:
+    return Multibox([box]).digest
 
 
 def _unknown_values(box: Box, table: Table) -> str | None:

@@ -163,7 +163,8 @@ class Workspace:
             draft = self._history.move(-1 if edit.action == "undo" else 1)
         else:
             draft = edit.apply(before.draft, before.data)
-            if repr(draft) != repr(before.draft):  # equality would overlook a box's name
+            # Equality overlooks a box's name, but is far quicker to find a change.
+            if draft != before.draft or repr(draft) != repr(before.draft):
                 self._history.record(edit.action, draft)
         if edit.action == "accept":
             return self._certified(draft, accepting(before.analysis, edit.proposal))
