@@ -249,7 +249,7 @@ def _regions(
     for index, (others, own) in enumerate(zip(overlapping, box_anchors, strict=True)):
         so_far[index] = True
         neighbours = cover.unpack(others, n_boxes) & is_last_copy & ~so_far
-        bits[index] = shape_bits @ neighbours + code.neighbours_bits(np.count_nonzero(neighbours))
+        bits[index] = shape_bits @ neighbours + code.neighbours_bits(int(np.count_nonzero(neighbours)))
         shaped_by[own] |= others & cover.pack(so_far)
     anchors = np.ones((n_boxes + 1, len(shaped_by)), dtype=np.bool_)
     np.logical_or(box_anchors, cover.unpack(shaped_by, n_boxes).T, out=anchors[:-1])

@@ -34,7 +34,7 @@ def table_rows(certificate: "Certificate") -> list[list[str]]:
                 _box_text(box),
                 f"{int(box.rows):,}",
                 percent(box.rows / certificate.n_rows),
-                *(figure(side and side.value) for side in (box.inside, box.outside)),
+                *(figure(side.value if side else None) for side in (box.inside, box.outside)),
                 _between(value_claim(certificate, box_scope(index))),
                 ". ".join([verdict, *_idle_conditions(box)]),
             ]

@@ -141,7 +141,7 @@ class Tally:
     def moments(self, ratio: Ratio) -> tuple[Moments, float]:
         """Of the independent draws that `ratio` is about, and the most that one could add to its bottom."""
         a, b = ratio.top_amount, ratio.bottom_amount
-        cap = self.outcome.largest(b, ratio.bottom.any(axis=0))
+        cap = self.outcome.largest(b, np.asarray(ratio.bottom.any(axis=0)))
         if self.units is None:
             terms = [(COUNT, ratio.bottom), ((a,), ratio.top), ((b,), ratio.bottom)]
             terms += [((a, a), ratio.top), ((a, b), ratio.top), ((b, b), ratio.bottom)]
@@ -202,7 +202,7 @@ class Tally:
                 self.units.numbers[chosen],
                 None if values is None else values[chosen],
                 len(self.units.repeats),
-            )
+            ).astype(np.float64, copy=False)
             if len(self._known) * len(sums) < _MOST_KEPT:
                 self._known[key] = sums
         return sums

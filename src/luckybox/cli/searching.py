@@ -98,7 +98,7 @@ def fit(
         found = analysis.fit(
             goal,
             bool(keep),
-            _share(reserve),
+            reserve_share(reserve),
             **limits,
             seed=seed,
             effort=effort,
@@ -129,7 +129,12 @@ def suggest(
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
-            goal, _share(reserve), max_conditions=max_conditions, seed=seed, n_jobs=jobs, progress=report
+            goal,
+            reserve_share(reserve),
+            max_conditions=max_conditions,
+            seed=seed,
+            n_jobs=jobs,
+            progress=report,
         )
     details = found and {
         "box": str(found.box),
@@ -211,10 +216,10 @@ def curve(
         if one_box:
             goal, label = None, table_args.named_label(data)
             note(f"The boxes are for {label!r}.")
-            points = analysis.box_curve(label, _share(reserve), progress=report, **settings)
+            points = analysis.box_curve(label, reserve_share(reserve), progress=report, **settings)
         else:
             points = analysis.size_curve(
-                table_args.named_goal(data), _share(reserve), progress=report, **settings
+                table_args.named_goal(data), reserve_share(reserve), progress=report, **settings
             )
             goal = points[0][1].goal
 
@@ -242,7 +247,7 @@ def curve(
     )
 
 
-def _share(reserve: float | None) -> "Share":
+def reserve_share(reserve: float | None) -> "Share":
     return "auto" if reserve is None else reserve
 
 

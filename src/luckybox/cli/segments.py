@@ -8,7 +8,7 @@ import typer
 from luckybox.cli.destinations import Force, RulesOut
 from luckybox.cli.options import AmountArgs, AsJson, Delta, SealShare, TableArgument, with_table_args
 from luckybox.cli.output import note, print_json, progress, say
-from luckybox.cli.searching import Derive, Jobs, Out, Reserved, Seed, begin
+from luckybox.cli.searching import Derive, Jobs, Out, Reserved, Seed, begin, reserve_share
 
 
 @with_table_args
@@ -36,9 +36,10 @@ def segments(
     table = table or "example:deliveries"
     saved = RulesOut(out, table, None, force) if out else None
     analysis = begin(table, replace(table_args, amount=True), None, saved, delta, seal).deriving(derive)
-    share = "auto" if reserve is None else reserve
     with progress("Searching") as report:
-        found = find(analysis, low, top, max_conditions, share, seed, n_jobs=jobs, progress=report)
+        found = find(
+            analysis, low, top, max_conditions, reserve_share(reserve), seed, n_jobs=jobs, progress=report
+        )
     certificate = found.certify()
     for line in found.remarks:
         note(line)

@@ -76,8 +76,8 @@ def _at_most(keys: NDArray[np.float64], limits: NDArray[np.float64], members: Bi
 def _sharing_values(name: str, tests: Sequence[Sequence[Condition]], members: Bitsets) -> Bitsets:
     """For boxes with any tests on one column: those that each could meet there."""
     alike: dict[frozenset[Condition], list[int]] = defaultdict(list)
-    for place, own in enumerate(tests):
-        alike[frozenset(own)].append(place)
+    for place, conditions in enumerate(tests):
+        alike[frozenset(conditions)].append(place)
     probes = _probes(name, set[Condition]().union(*alike))
 
     def passing(own: frozenset[Condition]) -> NDArray[np.bool_]:

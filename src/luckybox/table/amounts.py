@@ -124,7 +124,7 @@ def as_cases(data: Dataset) -> Dataset:
     else:
         repeats = np.column_stack([hits, counts - hits]).astype(np.intp).ravel()
         halves = np.repeat(np.arange(2 * data.n_rows), repeats)
-        amount = replace(data.amount, values=1.0 - halves % 2)
+        amount = replace(data.amount, values=(1 - halves % 2).astype(np.float64))
         data = replace(data.take(halves // 2), amount=amount, weights=None)
         note = f"Each of the {n_cases:,} cases is taken as a row of its own, which adds 0 or 1 to its total."
     return replace(data, notes=(*data.notes, note))

@@ -171,7 +171,7 @@ def deliveries(n_rows: int = 20_000, seed: int = 0) -> Dataset:
     columns: list[Column] = [
         Numbers("hour", hour),
         Numbers("distance_km", distance),
-        Numbers("parcels", 1.0 + random.poisson(1.2, n_rows)),
+        Numbers("parcels", (1 + random.poisson(1.2, n_rows)).astype(np.float64)),
         Numbers(
             "weight_kg", np.where(random.random(n_rows) < 0.05, np.nan, random.gamma(2, 1.5, n_rows).round(2))
         ),
