@@ -425,3 +425,15 @@ def test_long_codes_and_times_of_day_get_a_note(read, name, values, advice):
 def test_labels_are_numbers_only_if_they_stay_as_typed(read, typed, labels):
     rows = (f"{row},{label}\n" for row, label in enumerate(typed))
     assert read("x,label\n" + "".join(rows)).labels.levels == labels
+
+
+def test_a_long_list_of_values_keeps_rows_in_order(tmp_path):
+    rows = np.arange(600_000)
+    table = pa.table({"x": rows, "y": np.array(["a", "b", "N/A"])[rows % 3]})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=20_000)
+    query = f"SELECT c0, {cell_formats.Tidying(False, cell_formats.MISSING_TEXT).sql('c1')} FROM raw"
+    with Source(tmp_path / "t.parquet") as file:
+        for _ in range(2):  # a sample changes the database's settings
+            assert "JOIN" not in file.database.execute(f"EXPLAIN {query}").fetchall()[0][1].upper()
+            assert np.array_equal(file.database.execute(query).fetchnumpy()["c0"], rows)
+            Reader(file, Roles("y")).dataset(100)

@@ -25,6 +25,7 @@ from luckybox.rules.sql.writing import Writer
 from luckybox.table import Categories, Level, Numbers
 from luckybox.table.amounts import two_arms
 from luckybox.table.arrays import first_seen, recoded
+from luckybox.table.database import join_as_written
 from luckybox.table.outcome import COUNT, SummedOutcome
 from luckybox.table.screening import check_class_count
 from luckybox.table.worth import Amount, amounts_in
@@ -232,7 +233,7 @@ class FileSums:
 
     def _of_profiles(self, units: Units, kinds: Kinds) -> Sums:
         # Left to guess at sizes, DuckDB may hash the whole table instead of the profiles.
-        self._reader.source.database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        join_as_written(self._reader.source.database)
         return self._fetch(
             lambda: self._summing(
                 f"{self._unit_rows(units, kinds)} JOIN profiles USING (unit)", kinds, ["unit", "repeats"]

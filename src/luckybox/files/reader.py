@@ -29,7 +29,7 @@ from luckybox.table.amounts import (
 )
 from luckybox.table.arrays import categories_of, has_long_numbers, level_of, recoded
 from luckybox.table.columns import Categories, Column, Level, Table
-from luckybox.table.database import errors, literal
+from luckybox.table.database import errors, join_as_written, literal
 from luckybox.table.dataset import Dataset
 from luckybox.table.preparation import apart, assemble
 from luckybox.table.read_options import ReadOptions
@@ -284,7 +284,7 @@ class Reader:
         database = self.source.database
         database.register("places", {"place": np.array(places)})
         # Left to guess at sizes, DuckDB may hash the whole table instead of the places.
-        database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        join_as_written(database)
         query = f"FROM {self.labelled_rows()} SEMI JOIN places USING (place) ORDER BY place"
         self.run(lambda: database.execute(f"CREATE OR REPLACE TABLE chosen AS {query}"))
         return "chosen"

@@ -14,6 +14,9 @@ from luckybox.table.columns import Categories, Column, Dates
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_REORDERS_ROWS = "in_clause"
+"""It turns a long IN list into a join, whose rows come in any order. We pair columns by position."""
+
 
 def connect(spill_to: str = "") -> "DuckDBPyConnection":
     """An in-memory database that never installs or loads an extension, and reads times in UTC."""
@@ -24,11 +27,17 @@ def connect(spill_to: str = "") -> "DuckDBPyConnection":
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
+            "disabled_optimizers": _REORDERS_ROWS,
             "temp_directory": spill_to,
         }
     )
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def join_as_written(database: "DuckDBPyConnection") -> None:
+    """From here on, a join hashes its right side, whatever DuckDB guesses of sizes."""
+    database.execute(f"SET disabled_optimizers = '{_REORDERS_ROWS},join_order,build_side_probe_side'")
 
 
 def errors() -> ModuleType:
