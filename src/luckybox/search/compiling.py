@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,12 +42,9 @@ def is_compiled() -> bool:
     >>> is_compiled()
     True
     """
-    largest = walk.walk
-    if largest.signatures:  # type: ignore[attr-defined]
-        return True
-    folder, edited = largest.stats.cache_path, Path(walk.__file__).stat().st_mtime  # type: ignore[attr-defined]
-    indexes = Path(folder).glob("walk.walk-*.nbi") if folder else []
-    return any(index.stat().st_mtime >= edited for index in indexes)
+    largest: Any = walk.walk
+    # Only numba's index knows whether its cache is stale: a file's time changes where its text does not.
+    return bool(largest.signatures or (largest.stats.cache_path and largest._cache._cache_file._load_index()))
 
 
 def _small_search() -> ListSearch:
