@@ -256,7 +256,7 @@ class Analysis:
         """
         from luckybox.analysis import searching
 
-        self._require_classes()
+        self.require_classes()
         return searching.fit(self, goal, keep, reserve, **options)
 
     def suggest(
@@ -269,21 +269,21 @@ class Analysis:
         """The rules with the best box added, and what it adds. `options` are those of `search.next_box`."""
         from luckybox.analysis import searching
 
-        self._require_classes()
+        self.require_classes()
         return searching.suggest(self, goal, reserve, columns, **options)
 
     def size_curve(self, goal: Goal | None = None, reserve: "Share" = "auto", **options: Any) -> "Curve":
         """Each point of `search.size_curve`, as it does on the visible rows, and its list's analysis."""
         from luckybox.analysis import searching
 
-        self._require_classes()
+        self.require_classes()
         return searching.size_curve(self, goal, reserve, **options)
 
     def box_curve(self, label: Level, reserve: "Share" = "auto", **options: Any) -> "Curve":
         """The same for `search.box_curve`."""
         from luckybox.analysis import searching
 
-        self._require_classes()
+        self.require_classes()
         return searching.box_curve(self, label, reserve, **options)
 
     def tidy(
@@ -292,10 +292,10 @@ class Analysis:
         """The rules with a certificate at least as good. `locked` has the indices of boxes to leave alone."""
         from luckybox import search
 
-        self._require_classes()
+        self.require_classes()
         return self.with_boxes(search.tidy(self.visible, self.rules, locked, self.delta, progress))
 
-    def _require_classes(self) -> None:
+    def require_classes(self) -> None:
         if self.visible.amount is not None:
             raise InputError(
                 "These are segments of an amount, which this does not apply to; use `luckybox segments`."

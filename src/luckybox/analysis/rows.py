@@ -268,7 +268,7 @@ class FileRows(TableRows):
         learning: bool = True,
         watcher: Watcher = lambda source, doing: nullcontext(),
     ) -> None:
-        from luckybox.files.meeting import matched_to_source
+        from luckybox.files.matching import matched_to_source
         from luckybox.files.reader import Roles
 
         self._table, self._options, self._given = table, options, rules

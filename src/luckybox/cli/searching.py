@@ -126,6 +126,7 @@ def suggest(
     """Find the best box to add to your rules, and say what it adds."""
     saved = RulesOut(out, table, rules_file, force) if out else None
     analysis = begin(table, table_args, rules_file, saved, delta).deriving(derive)
+    analysis.require_classes()
     goal = table_args.named_goal(analysis.visible)
     with searching("Searching") as report:
         longer, found = analysis.suggest(
@@ -167,6 +168,7 @@ def tidy(
     """Nudge edges and drop idle conditions, for the best certificate."""
     saved = RulesOut(out, table, rules_file, force) if out else None
     analysis = begin(table, table_args, rules_file, saved, delta)
+    analysis.require_classes()
     rules = analysis.rules
     for number in lock or ():
         if not 1 <= number <= len(rules.boxes):

@@ -1,49 +1,43 @@
-"""A marker or a unit that no cell has is a slip, and is refused. A remembered one may well be absent."""
+"""`Multibox.matched`, for a table that is still in its file."""
 
-import shlex
-from collections.abc import Iterable
+from dataclasses import replace
 
-from luckybox.errors import InputError
+from luckybox.files.fetching import fetch
 from luckybox.files.infer_types import Settler
 from luckybox.files.source import Source
-from luckybox.table.database import literal
-from luckybox.table.markers import Markers
-from luckybox.table.read_options import ReadOptions
+from luckybox.rules import Multibox, matching
+from luckybox.table import Column
+from luckybox.table.screening import folded
+
+_TOP_ROWS = 10_000
 
 
-def require_matches(source: Source) -> None:
-    """Each search stops at the first cell that it finds."""
-    given = source.unmatched
-    # Its own settler, since a column that nothing else needs must neither fail nor be remarked on.
-    settler = Settler(source, {}, optional=source.aliases)
-    for unit in given.unit:
-        tests = (f"contains({alias}, {literal(unit.strip())})" for alias in source.head)
-        _require(source, "--unit", unit, tests, "check its spelling")
-    for text in filter(str.strip, given.missing):
-        cure = f"there is no column {text.partition('=')[0]!r}" if "=" in text[1:] else "check its spelling"
-        _require(source, "--missing", text, (_holds(settler, name, text) for name in source.aliases), cure)
-    for name, text in given.missing_in:
-        if text:
-            _require(source, "--missing", f"{name}={text}", [_holds(settler, name, text)], "check the value")
-    source.unmatched = ReadOptions()
+def matched_to_source(rules: Multibox, source: Source) -> Multibox:
+    """Columns are read by their cells alone, since it is the rules that are in question."""
+    if not (rules.assumed or rules.derived):
+        return rules
+    if not source.is_typed:
+        rules = replace(
+            rules, assumed=tuple(each for each in rules.assumed if not _stays_text(each, rules, source))
+        )
+    settler = Settler(source, {}, optional=list(source.aliases))
+
+    def read(name: str, shape: str) -> Column:
+        rows = shape.format(source.aliases[name])
+        return settler.run(lambda: fetch(settler, [name], {}, rows)[0][0])
+
+    return matching.matched(
+        rules,
+        source.aliases,
+        lambda name: read(name, "(SELECT DISTINCT {0} FROM raw ORDER BY ALL)"),
+        lambda name: read(name, f"(SELECT {{0}} FROM raw WHERE {{0}} IS NOT NULL LIMIT {_TOP_ROWS})"),
+    )
 
 
-def _holds(settler: Settler, name: str, text: str) -> str:
-    """SQL for whether a cell is the marker `text`, as it is spelt or by its value."""
-    form, alias, marker = settler.form(name), settler.source.aliases[name], Markers((text,))
-    tests = []
-    if form.kind == "text" or settler.source.types[name] == "VARCHAR":
-        tests.append(f"{literal(text)} IN ({settler.text_sql(name)}, trim({settler.text_sql(name)}))")
-    if form.kind == "numbers":
-        tests += [f"({form.lenient(alias)}) = '{number}'::DOUBLE" for number in marker.numbers]
-    if form.kind == "dates":
-        tests += [f"({form.lenient(alias)}) = '{moment}'" for moment in marker.moments]
-    return " OR ".join(tests) or "false"
-
-
-def _require(source: Source, option: str, value: str, tests: Iterable[str], cure: str) -> None:
-    # A list, since a chain of ORs over a wide table would nest too deeply.
-    query = f"SELECT 1 FROM raw WHERE list_contains([{', '.join(['false', *tests])}], true) LIMIT 1"
-    with source.explained():
-        if not source.database.execute(query).fetchall():
-            raise InputError(f"{option} {shlex.quote(value)} matches no cell of {source.title}; {cure}.")
+def _stays_text(assumed: matching.Assumption, rules: Multibox, source: Source) -> bool:
+    """A text file has no types, so '7995' tests its cells as written, unless they are written as 7995.0."""
+    name = assumed.columns[0]
+    if assumed.about != "quotes" or (rules.used_derived and name in rules.used_derived.inputs):
+        return False
+    aliases = (alias for each, alias in source.aliases.items() if folded(each) == folded(name))
+    return any(cell and cell.strip().isdecimal() for alias in aliases for cell in source.head.get(alias, ()))

@@ -14,11 +14,11 @@ import numpy as np
 from luckybox.errors import InputError
 from luckybox.files.fetching import as_float, from_floats
 from luckybox.files.infer_types import Need, Settler
-from luckybox.files.matching import require_matches
-from luckybox.files.meeting import matched_to_source
+from luckybox.files.matching import matched_to_source
 from luckybox.files.reader import Reader, Roles
 from luckybox.files.source import Source
 from luckybox.files.table_files import JSON, PARQUET, format_of
+from luckybox.files.unmatched_options import require_matches
 from luckybox.rules.multibox import Multibox
 from luckybox.rules.portable import column_kinds
 from luckybox.rules.sql.writing import Writer

@@ -16,8 +16,8 @@ from luckybox.errors import InputError
 from luckybox.files import cell_formats
 from luckybox.files.fetching import Numbered, clean_text, fetch, fetch_clean
 from luckybox.files.infer_types import Need, Settler
-from luckybox.files.matching import require_matches
 from luckybox.files.source import Source
+from luckybox.files.unmatched_options import require_matches
 from luckybox.table.amounts import (
     LARGEST,
     ONE_ARM,
