@@ -1,4 +1,4 @@
-"""How fast each tail is inverted, how tight each bound is, and the figures of docs/luckiness.md.
+"""How fast each tail is inverted, how tight each bound is, and the figures of docs/appendix/luckiness.md.
 
 python -m benchmarks.bounds [--quick] [--figures docs/images]
 """

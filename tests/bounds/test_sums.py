@@ -22,7 +22,7 @@ def exact_log_wealth(scores):
 
 
 def exact_lower(a, b, low, cap, level):
-    """The bound as docs/bounds.md defines it, from every draw and not from their moments."""
+    """The bound as docs/appendix/bounds.md defines it, from every draw and not from their moments."""
 
     def excess(rate):
         return exact_log_wealth((a - rate * b) / ((rate - low) * cap)) + log(level)

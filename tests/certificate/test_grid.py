@@ -20,7 +20,7 @@ def planted(random, n_rows=300, n_columns=10, inside=0.6):
 
 
 def grid_tests(X):
-    """The grid of docs/price.md on columns with no ties, as conditions and their rows."""
+    """The grid of docs/appendix/price.md on columns with no ties, as conditions and their rows."""
     for j, values in enumerate(X.T):
         ordered = np.sort(values)
         for rank in (len(X) * share // 32 for share in (1, 2, 4, 8, 12, 16, 20, 24, 28)):

@@ -1,6 +1,6 @@
 """A second, slow computation of a certificate, to compare the real one with.
 
-It follows docs/certificate.md and docs/bounds.md, and shares no arithmetic with luckybox. The shares of delta
+It follows docs/appendix/proofs.md and bounds.md, and shares no arithmetic with luckybox. The shares of delta
 are repeated here on purpose, so that changing one takes two edits. `twin_price` has the price. A table is a
 dict of lists, with None for a missing value.
 """

@@ -1,4 +1,4 @@
-"""A second, slow computation of prices, written from docs/price.md.
+"""A second, slow computation of prices, written from docs/appendix/price.md.
 
 It shares no arithmetic with luckybox. The code's weights are repeated here on purpose, so that changing
 one takes two edits. Each function gives a weight, whose cost is lg(1 / weight) bits. A table is a dict of

@@ -1,4 +1,4 @@
-"""The watch's arithmetic equals a plain computation from docs/bounds.md."""
+"""The watch's arithmetic equals a plain computation from docs/appendix/bounds.md."""
 
 from math import exp
 from random import Random

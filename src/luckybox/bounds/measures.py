@@ -1,4 +1,4 @@
-"""The built-in luckiness functions, all for two classes. docs/bounds.md derives each `eta` and `phi`."""
+"""The built-in luckiness functions, for two classes. docs/appendix/bounds.md derives each `eta` and `phi`."""
 
 import math
 from collections.abc import Callable

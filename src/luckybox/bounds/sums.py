@@ -1,7 +1,7 @@
 """One bound for sums over independent draws: a mean, a share of money, an average over groups.
 
 Each draw gives a sum `a` and a size `b`, and the claim is about E a / E b. It is a bet against each value of
-that ratio, and needs only sums and sums of squares. docs/bounds.md has the proof.
+that ratio, and needs only sums and sums of squares. docs/appendix/bounds.md has the proof.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The fixed code in which lists are described. A part with probability w costs lg(1/w) bits.
 
 Every table of weights here sums to at most 1, which is all that the certificate's proof needs.
-They were set before any data was seen, and must never depend on it. docs/price.md has the argument.
+They were set before any data was seen, and must never depend on it. docs/appendix/price.md has the argument.
 """
 
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """The grid test of a list's verdict: are the boxes of a coarse grid next to its own better than luck?
 
 The verdict is given the columns, so the grid may use their quantiles. Its p-value holds for all of its boxes
-at once, so it does not matter which of them a list leads to. docs/price.md has the argument.
+at once, so it does not matter which of them a list leads to. docs/appendix/price.md has the argument.
 """
 
 from collections.abc import Iterator, Sequence

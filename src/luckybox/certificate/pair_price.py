@@ -1,4 +1,4 @@
-"""The descriptions of two lists together. Both may have been chosen after looking; see docs/compare.md."""
+"""The descriptions of two lists, both perhaps chosen after looking; see docs/appendix/proofs.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The precision of a box that later boxes overlap. docs/price.md has the argument.
+"""The precision of a box that later boxes overlap. docs/appendix/price.md has the argument.
 
 The whole box is bounded at its own price. Its neighbours are paid for only in bounding the share of its
 right rows that they take, which costs little when they take few.

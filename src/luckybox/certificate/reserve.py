@@ -1,7 +1,7 @@
 """The reserve: rows that the search did not read, on which what it found is nearly free.
 
 A found list is a function of the rows read and of the settings, so the settings describe it, and the other
-rows are evidence for it. docs/search.md has the argument.
+rows are evidence for it. docs/appendix/reserve.md has the argument.
 """
 
 import json

@@ -1,4 +1,5 @@
--- A study's file. docs/study.md describes it; store.py holds its version. Times are UTC, in ISO 8601.
+-- A study's file. docs/appendix/study.md describes it; store.py holds its version.
+-- Times are UTC, in ISO 8601.
 
 CREATE TABLE study (
     table_name TEXT NOT NULL,
