@@ -138,7 +138,7 @@ import time
 from luckybox.cli import main
 from luckybox.files import predictions
 
-def stall(rules, source, path, column):
+def stall(rules, source, path, *columns):
     path.write_text("half")
     print(flush=True)
     time.sleep(60)
