@@ -1,6 +1,6 @@
 """Accuracy, size and fit time beside the peers, by 5-fold cross-validation on one thread.
 
-    python -m benchmarks.accuracy --tables DIR [--quick | --all] [--pyscm PYTHON] [--plot FILE]
+    python -m benchmarks.accuracy --tables DIR [--quick | --all] [--pyscm PYTHON]
 
 DIR holds CSV files whose label is in the column `target`. pyscm-ml needs NumPy 1, so `--pyscm` names the
 Python of an environment made with `pip install pyscm-ml "numpy<2"`.
@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks import peers
 from benchmarks.common import arguments_parser, duration, print_table
 from luckybox import MultiboxClassifier, bounds, search
-from luckybox.report.style import INK, MUTED, colour, new_figure
 
 OURS, RIVAL, CEILING = "luckybox, at most 10", "FIGS, 10 splits", "LightGBM, a black box"
 
@@ -30,7 +29,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--all", action="store_true", help="every size and the slow peers: a quarter of an hour"
     )
-    parser.add_argument("--plot", type=Path, help="draw accuracy against size, as docs/images/accuracy.png")
     parser.add_argument("--seed", type=int, default=0, help="luckybox's seed")
     options = parser.parse_args(argv)
 
@@ -47,17 +45,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         runs = pd.DataFrame(_cross_validate([*learners, *scm], options.tables))
         certified = pd.DataFrame(_bounds(options.tables))
 
-    report(runs, options.plot)
+    report(runs)
     _print_bounds(certified)
 
 
-def report(runs: pd.DataFrame, plot: Path | None) -> None:
+def report(runs: pd.DataFrame) -> None:
     by_table = runs.groupby(["family", "learner", "table"], sort=False).mean()
-    summary = _summarise(by_table)
-    _print_summary(summary)
+    _print_summary(_summarise(by_table))
     _print_tables(by_table.droplevel("family").accuracy.unstack("learner"))
-    if plot:
-        _plot(summary, runs.table.nunique(), plot)
 
 
 def _folds(folder: Path) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, np.ndarray, np.ndarray]]:
@@ -137,31 +132,6 @@ def _print_tables(accuracy: pd.DataFrame) -> None:
     print_table("Table by table", ["Table", *shown.columns], rows)
     lead = accuracy[OURS] - accuracy[RIVAL]
     print(f"\nAgainst FIGS at 10: ahead on {(lead > 0).sum()} tables and behind on {(lead < 0).sum()}.")
-
-
-def _plot(summary: pd.DataFrame, n_tables: int, path: Path) -> None:
-    figure = new_figure(7.5, 4.4)
-    axes = figure.subplots()
-    if CEILING in summary.index:
-        ceiling = summary.loc[CEILING]
-        axes.axhline(ceiling.accuracy, color=MUTED, linestyle=":", linewidth=1)
-        text = f"LightGBM, with {ceiling.conditions:,.0f} conditions"
-        axes.annotate(text, (1, ceiling.accuracy), (0, -12), textcoords="offset points", color=MUTED, size=9)
-    families = summary.drop(CEILING, errors="ignore").groupby("family", sort=False)
-    for index, (family, points) in enumerate(families):
-        ours = family == "luckybox"
-        style = {
-            "marker": "o" if len(points) > 1 else "D",
-            "markersize": 5,
-            "linewidth": 2.5 if ours else 1.2,
-        }
-        axes.plot(points.conditions, points.accuracy, color=colour(index), label=family, **style)
-    axes.legend(frameon=False, ncols=2, loc="lower right", fontsize=9)
-    axes.yaxis.set_major_formatter("{x:.0f}%")
-    axes.set_xlabel("Conditions used, mean", color=MUTED)
-    axes.set_title(f"Accuracy on held-out rows, mean of {n_tables} tables", loc="left", color=INK)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=144)
 
 
 if __name__ == "__main__":
