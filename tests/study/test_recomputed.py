@@ -62,7 +62,7 @@ def test_the_algorithms_are_ranked_as_if_nobody_had_joined(outcome):
     assert wins.groupby(algorithms.side).sum().to_dict() == of(report["contests"]["the algorithms"], "wins")
     assert algorithms.win_alone.tolist() == pytest.approx(wins.tolist())
     assert algorithms.win.sum() < wins.sum()
-    assert wording.summary(study)[1] == wording.summary(before)[1]
+    assert wording.summary(study)[2] == wording.summary(before)[2]
     assert next(wording.sections(study)) == next(wording.sections(before))
 
 
@@ -73,7 +73,7 @@ def test_the_participants_share_is_of_the_rounds_that_they_drew(outcome):
     assert wins.to_dict() == of(report["contests"][TEAM], "wins")
     assert dict.fromkeys(wins.index, 7) == of(report["contests"][TEAM], "rounds")
     assert wins[TEAM] > 1
-    assert f"of the 7 rounds played ({wins[TEAM] / 7:.1%})" in wording.summary(study)[2]
+    assert f"of the 7 rounds played ({wins[TEAM] / 7:.1%})" in wording.summary(study)[3]
     table = list(wording.sections(study))[1]
     assert {row[0]: row[2] for row in table.rows} == (wins / 7).map("{:.1%}".format).to_dict()
 
