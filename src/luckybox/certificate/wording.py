@@ -30,9 +30,6 @@ def assumption(units: str) -> str:
     )
 
 
-ASSUMPTION = assumption("rows")
-
-
 def judgement(certificate: "Certificate") -> str:
     if not (certificate.boxes and certificate.is_real):
         return "Could be luck"
