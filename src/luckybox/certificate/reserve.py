@@ -61,6 +61,7 @@ class Reserve:
         self._recalled = lru_cache(maxsize=4 * _REMEMBERED)(self._recall)
         self._pricer = lru_cache(maxsize=_REMEMBERED)(self._read_pricer)
         self._table = lru_cache(maxsize=2)(self._extended)
+        self._checksums = lru_cache(maxsize=_REMEMBERED)(self._checksums_of)
 
     # The split
 
@@ -163,14 +164,17 @@ class Reserve:
         return edit_bits(original, rules, self._pricer(split, rules.derived), n_columns, n_classes)
 
     def _fingerprint(self, rules: Multibox, found: Found) -> str:
-        table = self._table(rules.derived)
-        tested = sorted({name for box in rules.boxes for name in box.columns})
-        cells = [checksum(column) for column in (*self.data.outcome_columns, *table.select(tested))]
-        if self.data.amount is not None:  # a checksum rounds, and an amount may vary only in its last digits
-            cells.append(checksum(replace(self.data.amount, values=np.diff(self.data.amount.values))))
+        cells = self._checksums(rules.derived, frozenset(name for box in rules.boxes for name in box.columns))
         unread = crc32(np.packbits(self.unread(found.split)).data)
         facts = [rules.digest, float(found.bits), found.goal, self.data.n_rows, unread, cells]
         return f"{crc32(json.dumps(facts, sort_keys=True).encode()):08x}"
+
+    def _checksums_of(self, derived: Derived | None, tested: frozenset[str]) -> list[int]:
+        table = self._table(derived).select(sorted(tested))
+        cells = [checksum(column) for column in (*self.data.outcome_columns, *table)]
+        if self.data.amount is not None:  # a checksum rounds, and an amount may vary only in its last digits
+            cells.append(checksum(replace(self.data.amount, values=np.diff(self.data.amount.values))))
+        return cells
 
     def _extended(self, derived: Derived | None) -> Table:
         return derived.extend(self.data.table) if derived else self.data.table
